@@ -390,6 +390,48 @@ func TestAServerOfAnUnconfinedSessionEndsWithThatMode(t *testing.T) {
 	w.eventually("the server to end", func() bool { return !process.running() })
 }
 
+func TestAnUnconfinedServerEndsWithTheRightOfAnyoneWhoUsedIt(t *testing.T) {
+	identity := []scripted.Reply{calls(scripted.NewCall("mcp__odd__identity", nil)), scripted.Say("Done.")}
+	for name, c := range map[string]struct {
+		use  func(s *session, second *servertest.Client)
+		loss params
+	}{
+		"demoted after a call": {func(s *session, second *servertest.Client) {
+			s.script(identity...)
+			s.turn("First")
+			s.turnBy(second, "Second")
+			s.turn("Third")
+		}, params{"admin": false}},
+		"disabled after it listed its tools": {func(s *session, second *servertest.Client) {
+			s.script(scripted.Say("Hello."))
+			s.turnBy(second, "First")
+		}, params{"disabled": true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, patient)
+			w.mcpSettings(allowMCP)
+			id, second := w.secondAdmin()
+			process := w.serveMCP("odd", unruly, nil)
+			s := w.newSession(params{"mode": "bypass"})
+			c.use(s, second)
+			require.True(t, process.running())
+			confined, others := w.newSession(), w.newSession(params{"mode": "bypass"})
+			w.script(identity...)
+			confined.turnBy(second, "Confined")
+			others.turn("Another admin's")
+
+			c.loss["userId"] = id
+			w.admin.Do("user.update", c.loss)
+			s.await("the notice", func(c *client.Copy) bool { return strings.Contains(last(c.Rows).Text, "odd was ended") })
+			for _, kept := range []*session{confined, others} {
+				assert.Equal(t, toolRows(kept.current())[0].Output, kept.use("odd__identity", nil).Output)
+				kept.do("session.delete", nil)
+			}
+			assert.False(t, process.running())
+		})
+	}
+}
+
 func TestAServerThatNeverAnswersIsGivenUpOn(t *testing.T) {
 	w := newWorld(t, func(w *world) { w.config.MCP.StartTimeout = 50 * time.Millisecond })
 	w.admin.Do("mcp.set", w.inWorkspace(params{"name": "silent", "command": "sleep", "args": []string{"3600"}}))

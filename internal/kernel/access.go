@@ -3,7 +3,6 @@ package kernel
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 
@@ -85,8 +84,7 @@ func (k *Kernel) WorkspaceChanged(ctx context.Context, workspaceID string) {
 
 // busySessions lists the sessions, of the chosen workspaces, that have a call, a background command or a server running here.
 func (k *Kernel) busySessions(chosen func(workspaceID string) bool) (ids []string) {
-	busy := k.ToolServers.Sessions()
-	maps.Copy(busy, k.jobs.all())
+	busy := k.lingering()
 	k.runs.each(func(r *run) {
 		if r.flight.Load() != nil {
 			busy[r.session.ID()] = r.session.State().Session.WorkspaceID

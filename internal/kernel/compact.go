@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"keel/internal/boundary"
 	"keel/internal/compaction"
 	"keel/internal/fault"
 	"keel/internal/history"
@@ -12,6 +13,7 @@ import (
 	"keel/internal/ledger"
 	"keel/internal/model"
 	"keel/internal/readmodel"
+	"keel/internal/tool"
 )
 
 // compactor shrinks what a session's model is sent. Its facts are positions in
@@ -104,12 +106,14 @@ func overheadOf(req *model.Request) int64 {
 }
 
 // idleOverhead is the overhead that a session's next run would have.
-func (k *Kernel) idleOverhead(ctx context.Context, state *readmodel.State) (int64, error) {
+func (k *Kernel) idleOverhead(ctx context.Context, by Actor, state *readmodel.State) (int64, error) {
 	ws, err := k.Directory.Workspace(ctx, state.Session.WorkspaceID)
 	if err != nil {
 		return 0, err
 	}
-	kit, err := k.newKit(ctx, state, ws)
+	kit, err := k.newKit(ctx, state, ws, func(mode boundary.Mode) (tool.Right, error) {
+		return tool.Right{UserID: by.UserID, AsAdmin: mode == boundary.Bypass}, nil
+	})
 	if err != nil {
 		return 0, err
 	}
@@ -145,7 +149,7 @@ func (k *Kernel) compactAll(ctx context.Context, by Actor, s *journal.Session) e
 	if err != nil {
 		return err
 	}
-	overhead, err := k.idleOverhead(ctx, &state)
+	overhead, err := k.idleOverhead(ctx, by, &state)
 	if err != nil {
 		return err
 	}

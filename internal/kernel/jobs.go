@@ -69,20 +69,27 @@ func (k *Kernel) trackJobs(ctx context.Context, sessionID, workspaceID string) e
 	return err
 }
 
+// lingering maps the sessions that have a background command or a server here to their workspaces.
+func (k *Kernel) lingering() map[string]string {
+	workspaces := k.ToolServers.Sessions()
+	maps.Copy(workspaces, k.jobs.all())
+	return workspaces
+}
+
 // tendJobs keeps the store up to date, applies what other nodes have revoked or
 // deleted, and leaves a notice in each session whose commands were lost with their node.
 func (k *Kernel) tendJobs(ctx context.Context) error {
-	for id, workspaceID := range k.jobs.all() {
-		if _, err := k.Store.Head(ctx, id); fault.Is(err, fault.NotFound) {
-			_ = k.Tools.Forget(id) // nobody is left to tell
-		}
-		if err := cmp.Or(k.endDismissedJobs(ctx, id, workspaceID), k.trackJobs(ctx, id, workspaceID)); err != nil {
-			return err
-		}
-	}
-	for id := range k.ToolServers.Sessions() {
+	for id, workspaceID := range k.lingering() {
 		if _, err := k.Store.Head(ctx, id); fault.Is(err, fault.NotFound) {
 			k.ToolServers.Forget(id)
+			_ = k.Tools.Forget(id) // nobody is left to tell
+		}
+		err := k.endForfeited(ctx, id, workspaceID)
+		if k.jobs.has(id) {
+			err = cmp.Or(err, k.trackJobs(ctx, id, workspaceID))
+		}
+		if err != nil {
+			return err
 		}
 	}
 	if !k.Store.Away() && (k.narrowingOwed.Swap(false) || k.relay.HasPeers()) {
@@ -97,43 +104,6 @@ func (k *Kernel) tendJobs(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// endDismissedJobs ends the background commands of those who could no longer start them.
-func (k *Kernel) endDismissedJobs(ctx context.Context, sessionID, workspaceID string) error {
-	byUser := map[string][]tool.Job{}
-	for _, job := range k.Tools.Jobs(sessionID) {
-		if job.Running {
-			byUser[job.Origin.UserID] = append(byUser[job.Origin.UserID], job)
-		}
-	}
-	for userID, jobs := range byUser {
-		jobs, err := k.forfeited(ctx, workspaceID, userID, jobs)
-		if err != nil {
-			return err
-		} else if len(jobs) == 0 {
-			continue
-		}
-		for _, job := range jobs {
-			_ = k.Tools.StopJob(sessionID, job.ID) // it may just have gone
-		}
-		k.forEach(ctx, []string{sessionID}, "leave a notice in", func(s *journal.Session) error { return notify(ctx, s, endedByNarrowing(jobs)...) })
-	}
-	return nil
-}
-
-// forfeited returns those of a person's jobs that need a right which they have lost.
-func (k *Kernel) forfeited(ctx context.Context, workspaceID, userID string, jobs []tool.Job) ([]tool.Job, error) {
-	if _, mayWork, err := k.Directory.WorkspaceFor(ctx, workspaceID, userID); err != nil || !mayWork {
-		return jobs, err
-	}
-	if jobs = slices.DeleteFunc(jobs, func(job tool.Job) bool { return !job.Origin.AsAdmin }); len(jobs) == 0 {
-		return nil, nil
-	}
-	if admin, err := k.Directory.IsAdmin(ctx, userID); err != nil || admin {
-		return nil, err
-	}
-	return jobs, nil
 }
 
 // forgetErasedJobs ends the background commands whose calls were erased, since lists and notices quote them.

@@ -77,11 +77,9 @@ func (r *run) newJudge(state *readmodel.State) (j *judge, err error) {
 		}
 		r.sender = &sender
 	}
-	j.env.Sender, j.env.Origin.UserID = *r.sender, state.Run.UserID
-	if j.env.Mode == boundary.Bypass {
-		if j.env.Origin.AsAdmin, err = r.unconfinedAsAdmin(state); err != nil {
-			return nil, err
-		}
+	j.env.Sender = *r.sender
+	if j.env.Origin.Right, err = r.right(state, j.env.Mode); err != nil {
+		return nil, err
 	}
 	j.env.Seen = func(path string) string {
 		return consult(j.conversation, func(h *history.History) string { return h.Version(path) })

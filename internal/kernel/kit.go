@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"keel/internal/boundary"
 	"keel/internal/history"
 	"keel/internal/journal"
 	"keel/internal/knowledge"
@@ -24,6 +25,10 @@ type ToolServers interface {
 	Tools(ctx context.Context, ws workspace.Workspace, env func() (tool.Env, error)) ([]tool.Tool, []ledger.Notice, error)
 	// Narrow ends what a session has running that reaches more than env allows.
 	Narrow(env tool.Env) []ledger.Notice
+	// Rights lists those by which a session's unconfined processes were started or called.
+	Rights(sessionID string) []tool.Right
+	// Forfeit ends those of them that were used by a right which is lost.
+	Forfeit(sessionID string, lost tool.Right) []ledger.Notice
 	// Sessions maps the sessions that have something running to their workspaces.
 	Sessions() map[string]string
 	// HasProcess reports whether a session has state here that another node could not reach.
@@ -59,15 +64,21 @@ type kit struct {
 // equip puts the run's kit together, unless that has been done.
 func (r *run) equip(state *readmodel.State, ws workspace.Workspace) (err error) {
 	if r.kit == nil {
-		r.kit, err = r.k.newKit(r.ctx, state, ws)
+		r.kit, err = r.k.newKit(r.ctx, state, ws, func(mode boundary.Mode) (tool.Right, error) { return r.right(state, mode) })
 	}
 	return err
 }
 
-// newKit leaves out the tools of servers if ctx ends first.
-func (k *Kernel) newKit(ctx context.Context, state *readmodel.State, ws workspace.Workspace) (*kit, error) {
+// newKit leaves out the tools of servers if ctx ends first. It asks for the right only if it has to start one.
+func (k *Kernel) newKit(ctx context.Context, state *readmodel.State, ws workspace.Workspace, right func(boundary.Mode) (tool.Right, error)) (*kit, error) {
 	env := k.lazyEnv(k.life, state)
-	served, notices, err := k.ToolServers.Tools(ctx, ws, env)
+	served, notices, err := k.ToolServers.Tools(ctx, ws, func() (tool.Env, error) {
+		env, err := env()
+		if err == nil {
+			env.Origin.Right, err = right(env.Mode)
+		}
+		return env, err
+	})
 	if ctx.Err() != nil {
 		err = nil // the work that it is for is about to end
 	}

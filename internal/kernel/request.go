@@ -1,7 +1,6 @@
 package kernel
 
 import (
-	"context"
 	_ "embed"
 	"fmt"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"keel/internal/boundary"
 	"keel/internal/fault"
 	"keel/internal/history"
-	"keel/internal/journal"
 	"keel/internal/model"
 	"keel/internal/readmodel"
 )
@@ -85,35 +83,4 @@ func (r *run) request(state *readmodel.State) (*request, error) {
 		Model: r.backend.info, Effort: model.Effort(state.Run.Effort), System: system.String() + r.kit.instructions,
 		Messages: consult(conversation, (*history.History).Messages), Tools: r.kit.specs, CacheKey: state.Session.ID,
 	}}, err
-}
-
-// checkUnconfined fails a run that began in bypass mode once whoever started it is no admin.
-// Any other got that mode from an admin while it ran.
-func (k *Kernel) checkUnconfined(ctx context.Context, state *readmodel.State) error {
-	if admin, err := k.Directory.IsAdmin(ctx, state.Run.UserID); admin || err != nil {
-		return err
-	}
-	began, err := k.beganUnconfined(ctx, state)
-	if began {
-		return failure(AccessLost, "The person who started this run is not an admin, and it is in bypass mode. An admin can resume the turn.")
-	}
-	return err
-}
-
-func (k *Kernel) beganUnconfined(ctx context.Context, state *readmodel.State) (bool, error) {
-	began, err := within(ctx, k, state.Session.ID, func(s *journal.Session) (readmodel.State, error) { return s.StateAt(ctx, state.Run.Seq) })
-	return err == nil && began.Session.Mode == boundary.Bypass, err
-}
-
-// unconfinedAsAdmin reports whether a run in bypass mode has that by its starter's
-// own right, which they may have lost during this step, and not by an admin's leave.
-func (r *run) unconfinedAsAdmin(state *readmodel.State) (bool, error) {
-	if admin, err := r.k.Directory.IsAdmin(r.k.life, state.Run.UserID); admin || err != nil {
-		return admin, err
-	}
-	root, err := r.root(state)
-	if err != nil {
-		return false, err
-	}
-	return r.k.beganUnconfined(r.k.life, root)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -58,7 +59,9 @@ type link struct {
 	toolsMoved  atomic.Bool
 
 	users int // guarded by the pool's mu
-	idle  *time.Timer
+	// rights are those by which an unconfined process was started or called. They are guarded by the pool's mu.
+	rights []tool.Right
+	idle   *time.Timer
 }
 
 // serves reports whether the link is what a new one for this server and boundary would be.
@@ -164,6 +167,14 @@ func (l *link) refresh(ctx context.Context) {
 func (l *link) explain(err error) error {
 	text := l.mask.Replace(l.server.withoutURL(cmp.Or(context.Cause(l.life), err).Error()))
 	return fmt.Errorf("%.2000s", builtin.Excerpt(text).Output)
+}
+
+// use counts one more user. The pool's mu is held.
+func (l *link) use(by tool.Right) {
+	l.users++
+	if l.env.Mode == boundary.Bypass && l.server.Command != "" && !slices.Contains(l.rights, by) {
+		l.rights = append(l.rights, by)
+	}
 }
 
 func (l *link) release() {

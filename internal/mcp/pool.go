@@ -3,7 +3,8 @@
 // A [Pool] owns one link for each session and server in use: a connection and,
 // for a command, its process in the session's sandbox. A link ends when it is
 // idle, when the server's settings or the session's boundary change, when a call
-// hangs, and with the session or the pool. The next call makes a new one.
+// hangs, and with the session or the pool. An unconfined one also ends with the
+// right of anyone who used it. The next call makes a new one.
 //
 // The tools that a server listed are stored with it. So a run offers them without
 // starting anything, and offers the same ones after a restart and on every node.
@@ -184,7 +185,7 @@ func (p *Pool) acquire(s Server, at place) *link {
 		if l.env.SessionID != at.env.SessionID || l.server.Name != s.Name {
 			continue
 		} else if l.serves(s, at.env) {
-			l.users++
+			l.use(at.env.Origin.Right)
 			return l
 		}
 		l.end(errChanged)
@@ -192,10 +193,11 @@ func (p *Pool) acquire(s Server, at place) *link {
 			before = append(before, l)
 		}
 	}
-	// Its users are the caller and its own start.
-	l := &link{pool: p, server: s, place: at, mask: s.masker(at.env), began: time.Now(), users: 2, ready: make(chan struct{}), done: make(chan struct{})}
+	// Its first user is its own start.
+	l := &link{pool: p, server: s, place: at, mask: s.masker(at.env), began: time.Now(), users: 1, ready: make(chan struct{}), done: make(chan struct{})}
 	l.life, l.end = context.WithCancelCause(p.life)
 	l.idle = time.AfterFunc(p.IdleTimeout, l.reap)
+	l.use(at.env.Origin.Right)
 	p.links[l] = struct{}{}
 	p.serving.Go(func() {
 		for _, old := range before {
@@ -242,8 +244,29 @@ func dismiss(links []*link, cause error) {
 }
 
 // Narrow ends a session's links that reach more than env allows, with a notice for each process.
-func (p *Pool) Narrow(env tool.Env) (notices []ledger.Notice) {
-	links := p.matching(func(l *link) bool { return l.env.SessionID == env.SessionID && l.life.Err() == nil && l.exceeds(env) })
+func (p *Pool) Narrow(env tool.Env) []ledger.Notice {
+	return p.revoke(env.SessionID, func(l *link) bool { return l.exceeds(env) })
+}
+
+// Rights lists those by which a session's unconfined processes were started or called.
+func (p *Pool) Rights(sessionID string) (rights []tool.Right) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for l := range p.links {
+		if l.env.SessionID == sessionID && l.life.Err() == nil {
+			rights = append(rights, l.rights...)
+		}
+	}
+	return rights
+}
+
+// Forfeit ends a session's unconfined processes that were used by a right, with a notice for each.
+func (p *Pool) Forfeit(sessionID string, lost tool.Right) []ledger.Notice {
+	return p.revoke(sessionID, func(l *link) bool { return slices.Contains(l.rights, lost) })
+}
+
+func (p *Pool) revoke(sessionID string, match func(*link) bool) (notices []ledger.Notice) {
+	links := p.matching(func(l *link) bool { return l.env.SessionID == sessionID && l.life.Err() == nil && match(l) })
 	dismiss(links, sandbox.ErrRevoked)
 	for _, l := range links {
 		if l.server.Command != "" {

@@ -49,9 +49,14 @@ type Env struct {
 	Output func(ctx context.Context, id string) ([]byte, error)
 }
 
-// Origin is a call's position in the ledger, and the person whose run made it.
+// Origin is a call's position in the ledger, and the right by which it was made.
 type Origin struct {
-	Seq    int64
+	Seq int64
+	Right
+}
+
+// Right is that of the person whose run made a call. What the call leaves running ends with it.
+type Right struct {
 	UserID string
 	// AsAdmin marks a call that is unconfined by that person's right as an admin.
 	AsAdmin bool
