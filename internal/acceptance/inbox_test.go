@@ -134,6 +134,27 @@ func TestTheInboxHoldsWhatAPersonCanAnswerAndNothingElse(t *testing.T) {
 	assert.False(t, sender.shows(4)[3].CanAllow, "they can still deny")
 }
 
+func TestASubagentsPromptLeavesTheInboxWhileAnAncestorIsUnconfined(t *testing.T) {
+	w := newWorld(t)
+	memberID, member := w.member("member", "member")
+	inbox := w.watchInbox(w.tokenOf(memberID).Token)
+	w.byPrompt(map[string][]scripted.Reply{"Top": {calls(subagent("Middle"))}, "Middle": {calls(subagent("Leaf"))}, "Leaf": {calls(askColour())}})
+	s := w.newSession()
+	s.turn("Top")
+	item := inbox.shows(1)[0]
+	answer := params{"sessionId": item.Session.ID, "promptId": item.Prompt.ID, "answers": []string{"Green"}}
+
+	s.do("session.update", params{"mode": "bypass"})
+	member.Refused(fault.Forbidden, "prompt.answer", answer)
+	require.Zero(t, inboxOf(member, nil).Total)
+	inbox.shows(0)
+	assert.Len(t, inboxOf(w.admin, nil).Items, 1)
+
+	s.do("session.update", params{"mode": "auto"})
+	assert.True(t, inbox.shows(1)[0].CanAllow)
+	member.Do("prompt.answer", answer)
+}
+
 func TestAnInboxOfTenThousandIsPagedWithoutGapOrRepeat(t *testing.T) {
 	w := newWorld(t)
 	_, member := w.member("member", "member")

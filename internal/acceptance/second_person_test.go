@@ -68,7 +68,7 @@ func TestOnlyAnAdminActsOnTheSubagentOfAnUnconfinedSession(t *testing.T) {
 	s.send("First")
 	child := s.child(0)
 	answer := child.with(params{"promptId": pending(child.settled())[0].ID, "answers": []string{"Green"}})
-	assert.False(t, inboxOf(member, nil).Items[0].CanAllow)
+	assert.Empty(t, inboxOf(member, nil).Items)
 	member.Refused(fault.Forbidden, "session.update", child.with(params{"mode": "auto"}))
 	member.Refused(fault.Forbidden, "turn.stop", child.with(nil))
 	member.Refused(fault.Forbidden, "prompt.answer", answer)

@@ -79,8 +79,7 @@ func (a *API) listInbox(ctx context.Context, c *Call, p ListInboxParams) (page I
 		if drove[id] == nil {
 			drove[id] = sync.OnceValues(func() (bool, error) { return a.Kernel.Drove(ctx, c.actor(), id) })
 		}
-		canAllow := seats[item.Session.WorkspaceID].canAllow(item.Prompt, drove[id]) && a.checkAncestors(ctx, c, item.Session) == nil
-		page.Items = append(page.Items, InboxItem{item, canAllow})
+		page.Items = append(page.Items, InboxItem{item, seats[item.Session.WorkspaceID].canAllow(item.Prompt, drove[id])})
 	}
 	return page, err
 }

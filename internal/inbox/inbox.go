@@ -40,9 +40,9 @@ type Item struct {
 type Group struct {
 	WorkspaceID string
 	Kind        readmodel.PromptKind
-	SenderID    string
-	Mode        boundary.Mode
-	Count       int
+	// Mode is the session's, or bypass if an ancestor has that.
+	Mode  boundary.Mode
+	Count int
 }
 
 // Query selects a page of the prompts of some groups, latest first.

@@ -11,35 +11,48 @@ import (
 	"keel/internal/inbox"
 )
 
+// withGoverned names the pending prompts of the workspaces in $1. Those with an ancestor in bypass mode have that
+// mode. It is looked up and not stored with them, since an ancestor's mode changes without a commit of theirs.
+const withGoverned = `
+	WITH RECURSIVE ancestors (child, id) AS (
+		SELECT id, parent_id FROM sessions
+		WHERE parent_id IS NOT NULL AND id IN (SELECT session_id FROM waiting_prompts WHERE workspace_id = ANY ($1))
+		UNION ALL
+		SELECT a.child, s.parent_id FROM ancestors a JOIN sessions s USING (id)
+	), governed AS (
+		SELECT raised_at, session_id, id, workspace_id, kind, sender_id, body, CASE WHEN session_id IN (
+			SELECT a.child FROM ancestors a JOIN sessions s USING (id) WHERE convert_from(s.summary, 'UTF8')::json ->> 'mode' = 'bypass'
+		) THEN 'bypass' ELSE mode END AS mode
+		FROM waiting_prompts WHERE workspace_id = ANY ($1)
+	)`
+
 // WaitingGroups counts the pending prompts of some workspaces.
 func (a *Accounts) WaitingGroups(ctx context.Context, workspaceIDs []string) ([]inbox.Group, error) {
-	return findAll(ctx, a, "the inbox", pgx.RowToStructByPos[inbox.Group], `
-		SELECT workspace_id, kind, sender_id, mode, count(*) FROM waiting_prompts WHERE workspace_id = ANY ($1) GROUP BY 1, 2, 3, 4`,
-		workspaceIDs)
+	return findAll(ctx, a, "the inbox", pgx.RowToStructByPos[inbox.Group], withGoverned+`
+		SELECT workspace_id, kind, mode, count(*) FROM governed GROUP BY 1, 2, 3`, workspaceIDs)
 }
 
 // Waiting returns a page of pending prompts, latest first.
 func (a *Accounts) Waiting(ctx context.Context, q inbox.Query) ([]inbox.Item, error) {
-	var workspaceIDs, kinds, senderIDs, modes []string
+	var workspaceIDs, kinds, modes []string
 	for _, g := range q.Groups {
 		push(&workspaceIDs, g.WorkspaceID)
 		push(&kinds, string(g.Kind))
-		push(&senderIDs, g.SenderID)
 		push(&modes, string(g.Mode))
 	}
-	return findAll(ctx, a, "the inbox", scanItem, `
+	return findAll(ctx, a, "the inbox", scanItem, withGoverned+`
 		SELECT p.body, s.summary, coalesce(u.name, '')
 		FROM (
-			SELECT * FROM waiting_prompts
-			WHERE (workspace_id, kind, sender_id, mode) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]))
-				AND ($5 = '' OR session_id = $5) AND ($6::timestamptz IS NULL OR (raised_at, id) < ($6, $7))
-			ORDER BY raised_at DESC, id DESC LIMIT $8
+			SELECT * FROM governed
+			WHERE (workspace_id, kind, mode) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[]))
+				AND ($4 = '' OR session_id = $4) AND ($5::timestamptz IS NULL OR (raised_at, id) < ($5, $6))
+			ORDER BY raised_at DESC, id DESC LIMIT $7
 		) p
 		JOIN sessions s ON s.id = p.session_id
 		LEFT JOIN users u ON u.id = p.sender_id COLLATE "default"
 		ORDER BY p.raised_at DESC, p.id DESC`,
 		pgx.QueryExecModeDescribeExec, // planned anew, so that the conditions which are not set fall away
-		workspaceIDs, kinds, senderIDs, modes, q.SessionID, zeronull.Timestamptz(q.BeforeTime), q.BeforeID, q.Limit)
+		workspaceIDs, kinds, modes, q.SessionID, zeronull.Timestamptz(q.BeforeTime), q.BeforeID, q.Limit)
 }
 
 func scanItem(row pgx.CollectableRow) (item inbox.Item, err error) {
