@@ -103,6 +103,39 @@ func TestTheAuditSaysWhoAskedWhoApprovedWhatAndWhatRan(t *testing.T) {
 	assert.Equal(t, "session.delete", last(after).Action)
 }
 
+func TestTheAuditSaysWhatGovernedACallFromBeyondItsSession(t *testing.T) {
+	w := newWorld(t)
+	w.byPrompt(map[string][]scripted.Reply{
+		"Share": {calls(requestPath(w.notes(), "read"))},
+		"Top":   {calls(requestPath(w.outside, "read")), calls(subagent("Leaf"))},
+		"Leaf":  {calls(askColour()), calls(read(w.notes()))},
+	})
+	sharer, s := w.newSession(), w.newSession()
+	shared := sharer.ask("Share")
+	sharer.do("prompt.answer", params{"promptId": shared.ID, "decision": "allow", "lifetime": "workspace"})
+	w.settings(params{"maxMode": "ask"})
+	own := s.ask("Top")
+	s.answer(own, ledger.Allow)
+	child := s.child(1)
+	question := pending(child.settled())[0]
+	s.do("session.update", params{"mode": "explore"})
+	child.answer(question, ledger.Deny)
+	child.settled()
+
+	started := func(s *session) string {
+		return string(last(auditOf(w.admin, s.with(params{"action": "tool.start"}))).Details)
+	}
+	check := func() {
+		grants := []string{shared.ID, own.ID}
+		assert.JSONEq(t, w.encode(params{"tool": "Agent", "childId": child.id, "mode": "ask", "grantIds": grants}), started(s))
+		assert.JSONEq(t, w.encode(params{"tool": "Read", "mode": "explore", "grantIds": grants}), started(child))
+	}
+	check()
+	w.sql(`DELETE FROM audit WHERE seq IS NOT NULL`)
+	w.keel("ledger", "reindex")
+	check()
+}
+
 func TestAReindexRestoresTheAuditButNotErasedText(t *testing.T) {
 	w := newWorld(t)
 	w.script(calls(write("a.txt", "hunter2")), scripted.Say("Done."))

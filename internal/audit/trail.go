@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -78,9 +80,9 @@ func (t *Trail) Add(before *readmodel.State, e ledger.Event) {
 	case *ledger.ToolCall:
 		t.keep(e, p.Arguments)
 	case *ledger.ToolStarted:
-		t.add(e, started(before, p.CallID))
+		t.add(e, started(before, p.CallID, p.Terms))
 	case *ledger.ChildStarted:
-		f := started(before, p.CallID)
+		f := started(before, p.CallID, p.Terms)
 		f.Details["childId"] = p.SessionID
 		t.add(e, f)
 	case *ledger.ToolResult:
@@ -147,12 +149,12 @@ func ofCall(action string, state *readmodel.State, callID string) Fact {
 	return f
 }
 
-func started(state *readmodel.State, callID string) Fact {
+func started(state *readmodel.State, callID string, terms ledger.Terms) Fact {
 	f := ofCall(toolStart, state, callID)
-	f.Details["mode"] = state.Session.Mode
-	var held []string
+	f.Details["mode"] = cmp.Or(terms.Mode, state.Session.Mode)
+	held := slices.Clip(terms.GrantIDs)
 	for _, grant := range state.Boundary.Grants {
-		if grant.ToolCallID == "" || grant.ToolCallID == callID {
+		if (grant.ToolCallID == "" || grant.ToolCallID == callID) && !slices.Contains(terms.GrantIDs, grant.ID) {
 			held = append(held, grant.ID)
 		}
 	}

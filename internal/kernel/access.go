@@ -17,12 +17,16 @@ import (
 
 // environment reads what a session's tools may reach right now.
 func (k *Kernel) environment(ctx context.Context, state *readmodel.State) (workspace.Workspace, tool.Env, error) {
-	ws, err := k.Directory.Workspace(ctx, state.Session.WorkspaceID)
-	if err != nil {
-		return ws, tool.Env{}, err
-	}
-	// A subagent has what its ancestors have now, and never a looser mode.
 	ancestors, err := k.ancestors(ctx, state)
+	if err != nil {
+		return workspace.Workspace{}, tool.Env{}, err
+	}
+	return k.environmentUnder(ctx, ancestors, state)
+}
+
+// environmentUnder gives a subagent what its ancestors have now, and never a looser mode.
+func (k *Kernel) environmentUnder(ctx context.Context, ancestors []readmodel.State, state *readmodel.State) (workspace.Workspace, tool.Env, error) {
+	ws, err := k.Directory.Workspace(ctx, state.Session.WorkspaceID)
 	if err != nil {
 		return ws, tool.Env{}, err
 	}
@@ -111,10 +115,13 @@ func (k *Kernel) narrow(ctx context.Context, s *journal.Session) {
 	ctx, cancel := detach(ctx)
 	defer cancel()
 	state := s.State()
-	ws, env, err := k.environment(ctx, &state)
+	_, env, err := k.environment(ctx, &state)
 	if _, orphaned := errors.AsType[*runFailure](err); orphaned {
+		var ws workspace.Workspace
+		ws, err = k.Directory.Workspace(ctx, state.Session.WorkspaceID)
 		env = tool.Env{SessionID: s.ID(), Workspace: ws.Path, Mode: boundary.Explore}
-	} else if err != nil {
+	}
+	if err != nil {
 		k.narrowingOwed.Store(true)
 		return
 	}

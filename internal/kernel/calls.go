@@ -35,7 +35,7 @@ func (r *run) runTools(state *readmodel.State) error {
 	case first.asks != "":
 		return r.ask(j, j.withLaterPrompts(first, rest))
 	case first.plan.Delegates != nil:
-		return r.delegate(j.withParallelCalls(first, rest))
+		return r.delegate(j, j.withParallelCalls(first, rest))
 	default:
 		return r.execute(j, j.withParallelCalls(first, rest))
 	}
@@ -84,7 +84,7 @@ func (r *run) execute(j *judge, calls []verdict) error {
 	err := r.record(func(tx *journal.Tx) {
 		if started = outcome(tx.State()) == nil && !f.narrowedBy(tx.State()); started {
 			for _, v := range calls {
-				tx.Add(&ledger.ToolStarted{CallID: v.call.ID()})
+				tx.Add(&ledger.ToolStarted{CallID: v.call.ID(), Terms: j.terms(tx.State())})
 			}
 		}
 	})

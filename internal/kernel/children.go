@@ -27,14 +27,14 @@ const maxAnswer = tool.MaxOutput - 1<<10
 const parentStopped = "parent"
 
 // delegate hands calls to child sessions and, with that commit, parks the run.
-func (r *run) delegate(calls []verdict) error {
+func (r *run) delegate(j *judge, calls []verdict) error {
 	return r.record(func(tx *journal.Tx) {
 		if outcome(tx.State()) != nil {
 			return
 		}
 		for _, v := range calls {
 			if tx.State().Progress.Children < maxChildrenPerRun {
-				tx.Add(&ledger.ChildStarted{CallID: v.call.ID(), SessionID: newSessionID(), Delegation: *v.plan.Delegates})
+				tx.Add(&ledger.ChildStarted{CallID: v.call.ID(), SessionID: newSessionID(), Delegation: *v.plan.Delegates, Terms: j.terms(tx.State())})
 			} else {
 				tx.Add(failedCall(v.call, tool.Errorf(tool.Blocked, "A run starts at most %d subagents. Do this yourself.", maxChildrenPerRun)))
 			}

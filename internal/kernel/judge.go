@@ -48,6 +48,7 @@ func (v verdict) prompt(id string, expires time.Time) ledger.Payload {
 type judge struct {
 	*run
 	state        *readmodel.State
+	ancestors    []readmodel.State
 	workspace    workspace.Workspace
 	conversation *conversation
 	env          tool.Env
@@ -58,7 +59,10 @@ type judge struct {
 func (r *run) newJudge(state *readmodel.State) (j *judge, err error) {
 	ctx := r.k.life
 	j = &judge{run: r, state: state}
-	if j.workspace, j.env, err = r.k.environment(ctx, state); err != nil {
+	if j.ancestors, err = r.k.ancestors(ctx, state); err != nil {
+		return nil, err
+	}
+	if j.workspace, j.env, err = r.k.environmentUnder(ctx, j.ancestors, state); err != nil {
 		return nil, err
 	}
 	if j.conversation, err = r.k.histories.upTo(ctx, r.k.Store, r.session, state); err != nil {
@@ -85,6 +89,25 @@ func (r *run) newJudge(state *readmodel.State) (j *judge, err error) {
 		return consult(j.conversation, func(h *history.History) string { return h.Version(path) })
 	}
 	return j, nil
+}
+
+// terms returns what governs the judged calls, beyond what a session in this state shows.
+func (j *judge) terms(state *readmodel.State) (terms ledger.Terms) {
+	if j.env.Mode != state.Session.Mode {
+		terms.Mode = j.env.Mode
+	}
+	inherit := func(grants []boundary.Grant) {
+		for _, g := range grants {
+			if g.Lifetime != boundary.ForCall && !slices.Contains(terms.GrantIDs, g.ID) {
+				terms.GrantIDs = append(terms.GrantIDs, g.ID)
+			}
+		}
+	}
+	inherit(j.workspace.Grants)
+	for i := range j.ancestors {
+		inherit(j.ancestors[i].Boundary.Grants)
+	}
+	return terms
 }
 
 // judge has no effect, so a call is judged anew after every wait.

@@ -99,6 +99,15 @@ type Usage struct {
 // ToolStarted is committed before a call has any effect.
 type ToolStarted struct {
 	CallID string `json:"callId"`
+	Terms  Terms  `json:"terms,omitzero"`
+}
+
+// Terms are what governs a call that its session's own events do not show. They are there for the audit, and grant nothing.
+type Terms struct {
+	// Mode is the call's, if that is not the session's: the workspace or an ancestor may allow less.
+	Mode boundary.Mode `json:"mode,omitempty"`
+	// GrantIDs name the grants that it has from the workspace and from ancestors.
+	GrantIDs []string `json:"grantIds,omitempty"`
 }
 
 // Request is what every kind of prompt holds.

@@ -23,6 +23,7 @@ type ChildStarted struct {
 	CallID    string `json:"callId"`
 	SessionID string `json:"sessionId"`
 	Delegation
+	Terms Terms `json:"terms,omitzero"`
 }
 
 // PromptRef names a prompt of some session.
