@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
@@ -232,4 +233,61 @@ func TestACommitIsRefusedDuringAnyRunInTheWorktree(t *testing.T) {
 	assert.Contains(t, w.admin.Refused(fault.Conflict, "worktree.commit", commit).Message, "shares this worktree")
 	branch.do("turn.stop", nil)
 	w.admin.Do("worktree.commit", commit)
+}
+
+// beginCommit starts a worktree.commit whose hook waits until finish, which returns how the commit ended.
+func (s *session) beginCommit(message string) (finish func() error) {
+	dir := filepath.Join(s.worktreeDir(), ".git")
+	hook := filepath.Join(dir, "hooks", "pre-commit")
+	s.write(hook, "#!/bin/sh\ntouch .git/begun\nuntil [ -e .git/finish ]; do sleep 0.02; done\n")
+	require.NoError(s.t, os.Chmod(hook, 0o755))
+	committer, done := servertest.Dial(s.t, s.url, servertest.AdminToken, nil), make(chan error, 1)
+	go func() { done <- committer.Try("worktree.commit", s.with(params{"message": message}), nil) }()
+	s.eventually("the commit begins", func() bool { _, err := os.Stat(filepath.Join(dir, "begun")); return err == nil })
+	return func() error {
+		s.write(filepath.Join(dir, "finish"), "")
+		return <-done
+	}
+}
+
+// awhile is how long a test watches for what must not happen, since no signal says that it has not.
+const awhile = 500 * time.Millisecond
+
+func TestATurnWaitsForACommitInItsWorktree(t *testing.T) {
+	w := newWorld(t)
+	w.makeRepository()
+	s := w.newSession(inWorktree)
+	branch := w.secondNode().open(s.branch(s.work(write("a.txt", "a")).ID, "after").id)
+	finish, requests := s.beginCommit("Add"), len(w.model.Requests())
+
+	w.script(calls(bash("git log -1 --format=%s")), scripted.Say("Done."))
+	s.send("Stopped while it waits")
+	branch.send("On another node")
+	assert.Never(t, func() bool { return len(w.model.Requests()) > requests }, awhile, awhile/10)
+	s.do("turn.stop", nil)
+	require.NoError(t, finish())
+	assert.Equal(t, "Add\n", last(toolRows(branch.settled())).Output)
+}
+
+func TestARewindOrADeletionWaitsForACommit(t *testing.T) {
+	for _, method := range []string{"session.rewind", "session.delete"} {
+		t.Run(method, func(t *testing.T) {
+			w := newWorld(t)
+			w.makeRepository()
+			s := w.newSession(inWorktree)
+			p := s.with(nil)
+			if turn := s.work(write("a.txt", "a")); method == "session.rewind" {
+				p["turnId"], p["scope"] = turn.ID, "files"
+			}
+			finish, done := s.beginCommit("Add"), make(chan error, 1)
+			go func() { done <- w.admin.Try(method, p, nil) }()
+			assert.Never(t, func() bool { return len(done) > 0 }, awhile, awhile/10)
+			require.NoError(t, finish())
+			if err := <-done; method == "session.rewind" {
+				require.NoError(t, err)
+			} else {
+				require.ErrorContains(t, err, "holds 1 unpushed commit.")
+			}
+		})
+	}
 }

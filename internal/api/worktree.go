@@ -96,7 +96,7 @@ type CommitParams struct {
 }
 
 func (a *API) commit(ctx context.Context, c *Call, p CommitParams) (worktree.WorktreeStatus, error) {
-	status, err := a.Kernel.Commit(ctx, c.actor(), p.SessionID, p.Message)
+	status, err := a.Kernel.CommitWorktree(ctx, c.actor(), p.SessionID, p.Message)
 	return status, a.recordIfDone(ctx, c, err, c.inItsSession("worktree.commit", audit.Details{"commit": status.Head}))
 }
 
@@ -108,14 +108,14 @@ type PushParams struct {
 }
 
 func (a *API) push(ctx context.Context, c *Call, p PushParams) (kernel.Pushed, error) {
-	pushed, err := a.Kernel.Push(ctx, c.actor(), p.SessionID, p.Commit)
+	pushed, err := a.Kernel.PushWorktree(ctx, c.actor(), p.SessionID, p.Commit)
 	return pushed, a.recordIfDone(ctx, c, err, c.inItsSession("worktree.push", audit.Details{"branch": pushed.Branch, "commit": pushed.Commit}))
 }
 
 func (a *API) servePatch(e echo.Context, c *Call) error {
 	response := e.Response()
 	asDownload(response, "text/x-diff", c.Session.ID+".patch")
-	if err := a.Kernel.Patch(e.Request().Context(), c.actor(), c.Session.ID, response); err != nil || response.Committed {
+	if err := a.Kernel.WorktreePatch(e.Request().Context(), c.actor(), c.Session.ID, response); err != nil || response.Committed {
 		return err
 	}
 	return e.NoContent(http.StatusOK)

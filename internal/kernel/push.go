@@ -24,8 +24,8 @@ type Pushed struct {
 	Commit string `json:"commit"`
 }
 
-// Push sends a worktree's HEAD to its branch on the remote. If commit is given, HEAD must be that.
-func (k *Kernel) Push(ctx context.Context, by Actor, sessionID, commit string) (Pushed, error) {
+// PushWorktree sends a worktree's HEAD to its branch on the remote. If commit is given, HEAD must be that.
+func (k *Kernel) PushWorktree(ctx context.Context, by Actor, sessionID, commit string) (Pushed, error) {
 	if commit != "" && !worktree.IsCommitID(commit) {
 		return Pushed{}, errNoCommitID
 	}

@@ -49,7 +49,7 @@ func (k *Kernel) Rewind(ctx context.Context, by Actor, owner bool, at ledger.Tur
 	if scope != RewindFiles && scope != RewindConversation && scope != RewindBoth {
 		return Rewind{}, fault.New(fault.Invalid, "scope must be files, conversation or both.")
 	}
-	return within(ctx, k, at.SessionID, func(s *journal.Session) (done Rewind, err error) {
+	return whileHeld(ctx, k, at.SessionID, func(s *journal.Session) (done Rewind, err error) {
 		span, err := s.Turn(ctx, at.TurnID)
 		if err != nil {
 			return done, err
@@ -126,7 +126,7 @@ func turnsAgo(n int) string {
 // UndoRewind takes back the latest rewind of the files, if no turn has begun since.
 // As with [Kernel.Rewind], only an owner takes back what was done in someone else's session.
 func (k *Kernel) UndoRewind(ctx context.Context, by Actor, owner bool, sessionID, rewindID string, keep []string) (Rewind, error) {
-	return within(ctx, k, sessionID, func(s *journal.Session) (Rewind, error) {
+	return whileHeld(ctx, k, sessionID, func(s *journal.Session) (Rewind, error) {
 		done, err := k.revert(ctx, s, by, keep, func(tx *journal.Tx) (reversal, error) {
 			seq, fact := ledger.SeqOf(rewindID), &ledger.RewindUndone{RewindID: rewindID}
 			if seq == 0 || rewindID != tx.State().Turn.RewindID {

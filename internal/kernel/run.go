@@ -74,6 +74,7 @@ func (r *run) drive() {
 		ctx, cancel := context.WithCancel(r.ctx)
 		stop := context.AfterFunc(r.k.runs.draining, cancel)
 		defer r.k.admission.enter(ctx, state.Run.UserID)()
+		r.awaitWorktree(ctx, state.Session)
 		stop()
 		cancel()
 	}

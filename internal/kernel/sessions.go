@@ -161,10 +161,17 @@ func (k *Kernel) Delete(ctx context.Context, by Actor, sessionID string, force b
 		if err := checkNotSubagent(s.State().Session); err != nil {
 			return err
 		}
+		session := s.State().Session
+		if !force { // no work may be added or committed between the check and the removal
+			release, err := k.Worktrees.Hold(ctx, session.Worktree)
+			if err != nil {
+				return err
+			}
+			defer release()
+		}
 		if err := k.stop(ctx, s, by, "session.delete"); err != nil {
 			return err
 		}
-		session := s.State().Session
 		last, err := k.checkDroppable(ctx, by, session, force)
 		if err != nil {
 			return err

@@ -138,9 +138,34 @@ func (k *Kernel) WorktreeStatus(ctx context.Context, by Actor, sessionID string)
 	})
 }
 
-// Commit commits all of a worktree's changes in a person's name.
-func (k *Kernel) Commit(ctx context.Context, by Actor, sessionID, message string) (worktree.WorktreeStatus, error) {
-	ctx = context.WithoutCancel(ctx) // a git that is killed leaves its lock behind
+// whileHeld calls fn with a session, as it is once nothing else holds its worktree. A run that begins meanwhile
+// waits in [run.awaitWorktree]. So each run is either open in what fn reads, or does nothing until fn has returned.
+func whileHeld[T any](ctx context.Context, k *Kernel, sessionID string, fn func(*journal.Session) (T, error)) (T, error) {
+	return within(ctx, k, sessionID, func(s *journal.Session) (none T, err error) {
+		release, err := k.Worktrees.Hold(ctx, s.State().Session.Worktree)
+		if err != nil {
+			return none, err
+		}
+		defer release()
+		return within(ctx, k, sessionID, fn)
+	})
+}
+
+// awaitWorktree lets a commit, a rewind or a deletion finish first. Where the lock does not work, none of them can begin.
+func (r *run) awaitWorktree(ctx context.Context, session readmodel.Session) {
+	if err := r.k.Worktrees.Await(ctx, session.Worktree); err != nil && ctx.Err() == nil {
+		r.k.Log.WarnContext(ctx, "cannot lock a worktree", "session", session.ID, "error", err)
+	}
+}
+
+// CommitWorktree commits all of a worktree's changes in a person's name.
+func (k *Kernel) CommitWorktree(ctx context.Context, by Actor, sessionID, message string) (worktree.WorktreeStatus, error) {
+	return whileHeld(ctx, k, sessionID, func(*journal.Session) (worktree.WorktreeStatus, error) {
+		return k.commitIfIdle(context.WithoutCancel(ctx), by, sessionID, message) // a git that is killed leaves its lock behind
+	})
+}
+
+func (k *Kernel) commitIfIdle(ctx context.Context, by Actor, sessionID, message string) (worktree.WorktreeStatus, error) {
 	return inWorktree(ctx, k, by, sessionID, boundary.Auto, func(w worktree.Work, state *readmodel.State) (none worktree.WorktreeStatus, err error) {
 		if err := checkIdle(state); err != nil {
 			return none, err
@@ -157,8 +182,8 @@ func (k *Kernel) Commit(ctx context.Context, by Actor, sessionID, message string
 	})
 }
 
-// Patch writes all that a worktree has changed, committed or not.
-func (k *Kernel) Patch(ctx context.Context, by Actor, sessionID string, to io.Writer) error {
+// WorktreePatch writes all that a worktree has changed, committed or not.
+func (k *Kernel) WorktreePatch(ctx context.Context, by Actor, sessionID string, to io.Writer) error {
 	_, err := inWorktree(ctx, k, by, sessionID, boundary.Explore, func(w worktree.Work, _ *readmodel.State) (struct{}, error) {
 		return struct{}{}, w.Patch(ctx, to)
 	})

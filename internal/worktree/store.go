@@ -43,7 +43,7 @@ func Open(dir, scratch string) (*Store, error) {
 	// Found once, so that a file which an agent later puts on the PATH is never run. What is missing is reported on use.
 	s.gitProgram, s.sshProgram = program.Find(os.Getenv("PATH"), "git"), program.Find(os.Getenv("PATH"), "ssh")
 	err := errors.Join(os.RemoveAll(scratch), os.MkdirAll(scratch, 0o700)) // a crash may have left a key there
-	for _, kind := range []string{"mirrors", "workspaces", "worktrees", "pushed", "trash"} {
+	for _, kind := range []string{"mirrors", "workspaces", "worktrees", "pushed", "holds", "trash"} {
 		err = errors.Join(err, os.MkdirAll(s.path(kind, ""), 0o700))
 	}
 	return s, err

@@ -20,7 +20,7 @@ func (s *Store) Remove(w ledger.Worktree) error {
 	case s.trashed <- struct{}{}:
 	default:
 	}
-	return os.RemoveAll(s.path("pushed", w.ID))
+	return errors.Join(os.RemoveAll(s.path("pushed", w.ID)), os.RemoveAll(s.path("holds", w.ID)))
 }
 
 // EmptyTrash deletes the files of removed worktrees until ctx ends, first those that a crash left.
