@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -46,7 +45,9 @@ func portableSchema(input any) (schema jsontext.Value, renamed map[string]string
 	if root == nil {
 		root = object{}
 	}
-	modernise(root)
+	targets := targetsOf(root)
+	walk(root, modernise)
+	whole := maps.Clone(root)
 	properties, required := inputsOf(root, root, map[string]bool{})
 	renamed = map[string]string{}
 	safe, safeRequired := object{}, []string{}
@@ -69,6 +70,12 @@ func portableSchema(input any) (schema jsontext.Value, renamed map[string]string
 	if len(safeRequired) > 0 {
 		root["required"] = safeRequired
 	}
+	maps.DeleteFunc(targets, func(ref string, _ any) bool { return resolve(root, ref) != nil })
+	if len(renamed) > 0 { // inputs get their names back only at the top, so a nested root keeps the server's
+		maps.DeleteFunc(whole, func(keyword string, _ any) bool { return keyword == "$id" || keyword == "$defs" || keyword == "definitions" })
+		targets["#"] = whole
+	}
+	redefine(root, targets)
 	schema, err := json.Marshal(root, json.Deterministic(true))
 	if err != nil || len(schema) > maxSchemaBytes {
 		return jsontext.Value(`{"properties":{},"type":"object"}`), nil
@@ -113,21 +120,8 @@ func either(a, b any) any {
 	return object{"anyOf": []any{a, b}}
 }
 
-func resolve(root object, ref string) (target any) {
-	target = root
-	for name := range jsontext.Pointer(strings.TrimPrefix(ref, "#")).Tokens() {
-		parent, _ := target.(object)
-		target = parent[name]
-	}
-	return target
-}
-
 // modernise rewrites the forms of older dialects, and the omissions, that providers refuse.
-func modernise(value any) {
-	schema, ok := value.(object)
-	if !ok {
-		return
-	}
+func modernise(schema object) {
 	maps.DeleteFunc(schema, func(keyword string, value any) bool {
 		_, isFlag := value.(bool)
 		return keyword == "$schema" || value == nil && keyword != "const" && keyword != "default" ||
@@ -142,19 +136,28 @@ func modernise(value any) {
 	if schema["items"] == nil && (schema["type"] == "array" || slices.Contains(types, "array")) {
 		schema["items"] = object{}
 	}
-	for _, keyword := range []string{"items", "additionalProperties", "not", "contains", "if", "then", "else"} {
-		modernise(schema[keyword])
-	}
-	for _, keyword := range []string{"allOf", "anyOf", "oneOf", "prefixItems"} {
-		list, _ := schema[keyword].([]any)
-		for _, inner := range list {
-			modernise(inner)
+}
+
+// walk visits a schema, and then each that it holds.
+func walk(value any, visit func(object)) {
+	switch schema := value.(type) {
+	case []any:
+		for _, inner := range schema {
+			walk(inner, visit)
 		}
-	}
-	for _, keyword := range []string{"properties", "patternProperties", "$defs", "definitions"} {
-		named, _ := schema[keyword].(object)
-		for _, inner := range named {
-			modernise(inner)
+	case object:
+		visit(schema)
+		for _, keyword := range []string{
+			"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains",
+			"additionalProperties", "unevaluatedProperties", "propertyNames",
+		} {
+			walk(schema[keyword], visit)
+		}
+		for _, keyword := range []string{"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"} {
+			named, _ := schema[keyword].(object)
+			for _, inner := range named {
+				walk(inner, visit)
+			}
 		}
 	}
 }
