@@ -9,7 +9,7 @@
 //   - every queue is bounded in bytes;
 //   - an idle socket costs one goroutine and no write buffer.
 //
-// Lock order: Hub.mu, Socket.mu, crew.mu. No callback but that of [Hub.OnPresence] runs under any.
+// Lock order: Hub.mu, Socket.mu, then crew.mu or gathering.mu. No callback but that of [Hub.OnPresence] runs under any.
 package ws
 
 import (
@@ -45,10 +45,11 @@ const EveryWorkspace = "*"
 
 // Hub fans notifications out to sockets. It is safe for concurrent use.
 type Hub struct {
-	log     *slog.Logger
-	limits  Limits
-	serving sync.WaitGroup
-	crew    crew
+	log       *slog.Logger
+	limits    Limits
+	serving   sync.WaitGroup
+	crew      crew
+	gathering gathering
 
 	mu            sync.RWMutex
 	stopped       bool

@@ -181,6 +181,20 @@ func TestWaitingDeltasMergeButNeverAcrossAPatchOrARestart(t *testing.T) {
 	}
 }
 
+func TestADeltaThatNothingFollowsStillArrives(t *testing.T) {
+	hub := newHub(t, DefaultLimits)
+	viewers := []*viewer{connect(t, hub, Peer{}), connect(t, hub, Peer{})}
+	for _, v := range viewers {
+		v.hold("s").Release()
+	}
+	for offset := range 20 {
+		hub.Delta(delta(offset, "x"))
+		for _, v := range viewers {
+			require.Equal(t, delta(offset, "x"), v.delta())
+		}
+	}
+}
+
 func TestEveryViewerGetsExactlyTheText(t *testing.T) {
 	hub := newHub(t, DefaultLimits)
 	viewers := []*viewer{connect(t, hub, Peer{}), connect(t, hub, Peer{})}

@@ -57,8 +57,9 @@ type Socket struct {
 	queue   queue
 	timer   *time.Timer // the next ping or, once closing, the end of patience
 	pingDue bool
-	writing bool
-	closing *closure
+	// writing is set while the writer runs or is about to; gathering, while the socket is in the hub's gathering.
+	writing, gathering bool
+	closing            *closure
 }
 
 var upgrader = websocket.Upgrader{

@@ -41,7 +41,11 @@ func (s *Socket) enqueue(q *queue, m message) {
 		s.closeLocked(tooSlow)
 	default:
 		q.notify(m)
-		if q == &s.queue {
+		switch {
+		case q != &s.queue:
+		case m.span.start > 0 && q.bytes < gatherBytes:
+			s.wakeSoon()
+		default:
 			s.wake()
 		}
 	}
