@@ -35,6 +35,7 @@ type Store interface {
 	Release(ctx context.Context, sessionID string, term int64) error
 
 	Head(ctx context.Context, sessionID string) (store.Head, error)
+	Latest(ctx context.Context, sessionID string) (store.Head, store.SavedState, error)
 	Seqs(ctx context.Context, sessionIDs []string) (map[string]int64, error)
 	Records(ctx context.Context, sessionID string, after, upTo int64, each func(*ledger.Record) error) error
 	TurnStart(ctx context.Context, sessionID, turnID string) (int64, error)

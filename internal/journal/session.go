@@ -105,6 +105,9 @@ func (s *Session) Refresh(ctx context.Context) error {
 
 // catchUp reads the head and folds what lies before it. The writer lock is held.
 func (s *Session) catchUp(ctx context.Context) (moved bool, err error) {
+	if s.state.Seq == 0 {
+		return true, s.load(ctx)
+	}
 	head, err := s.j.store.Head(ctx, s.id)
 	switch {
 	case fault.Is(err, fault.NotFound):
@@ -112,8 +115,6 @@ func (s *Session) catchUp(ctx context.Context) (moved bool, err error) {
 		return false, err
 	case err != nil:
 		return false, err
-	case s.state.Seq == 0:
-		return true, s.load(ctx, head)
 	case head.Seq <= s.state.Seq:
 		s.head.Owner, s.head.Term = head.Owner, head.Term
 		return false, nil
@@ -130,8 +131,8 @@ func (s *Session) catchUp(ctx context.Context) (moved bool, err error) {
 
 // load folds from the latest saved state. If that or the head's status does not
 // fit the ledger, it rebuilds the indexes instead.
-func (s *Session) load(ctx context.Context, head store.Head) error {
-	saved, err := s.j.store.StateAt(ctx, s.id, head.Seq)
+func (s *Session) load(ctx context.Context) error {
+	head, saved, err := s.j.store.Latest(ctx, s.id)
 	if err != nil {
 		return err
 	}

@@ -12,13 +12,24 @@ import (
 	"keel/internal/store"
 )
 
-const selectHead = `SELECT seq, hash, status, coalesce(owner, 0), term FROM sessions WHERE id = $1`
-
 // Head returns the end of a session's ledger, with its lease.
 func (l *Ledger) Head(ctx context.Context, sessionID string) (h store.Head, err error) {
-	err = l.pool.QueryRow(ctx, selectHead, sessionID).
+	err = l.pool.QueryRow(ctx, `SELECT seq, hash, status, coalesce(owner, 0), term FROM sessions WHERE id = $1`, sessionID).
 		Scan(&h.Seq, &h.Hash, (*string)(&h.Status), &h.Owner, &h.Term)
 	return h, sessionError(err, "read head")
+}
+
+const selectLatest = `
+	SELECT s.seq, s.hash, s.status, coalesce(s.owner, 0), s.term,
+		coalesce(saved.seq, 0), coalesce(saved.opens_turn, false), coalesce(saved.bytes, 0), coalesce(saved.version, 0), saved.state
+	FROM sessions s LEFT JOIN LATERAL (` + selectSavedState + `seq <= s.seq ORDER BY seq DESC LIMIT 1) saved ON true
+	WHERE s.id = $1`
+
+// Latest returns a session's head and the last state saved before it, or the zero state.
+func (l *Ledger) Latest(ctx context.Context, sessionID string) (h store.Head, s store.SavedState, err error) {
+	err = l.pool.QueryRow(ctx, selectLatest, sessionID).
+		Scan(&h.Seq, &h.Hash, (*string)(&h.Status), &h.Owner, &h.Term, &s.Seq, &s.OpensTurn, &s.Bytes, &s.Version, &s.State)
+	return h, s, sessionError(err, "read head")
 }
 
 // Seqs returns the latest seq of those of the sessions that exist.
@@ -62,11 +73,9 @@ func (l *Ledger) Records(ctx context.Context, sessionID string, after, upTo int6
 
 const selectSavedState = `SELECT seq, opens_turn, bytes, version, state FROM saved_states WHERE session_id = $1 AND `
 
-const selectStateAt = selectSavedState + `seq <= $2 ORDER BY seq DESC LIMIT 1`
-
 // StateAt returns the latest state saved at or before seq, or the zero value.
 func (l *Ledger) StateAt(ctx context.Context, sessionID string, seq int64) (store.SavedState, error) {
-	return l.savedState(ctx, selectStateAt, sessionID, seq)
+	return l.savedState(ctx, selectSavedState+`seq <= $2 ORDER BY seq DESC LIMIT 1`, sessionID, seq)
 }
 
 // StateFrom returns the first state saved at or after seq, or the zero value.
@@ -142,15 +151,19 @@ func (l *Ledger) Blob(ctx context.Context, sessionID, id string) (store.Blob, er
 	return b, wrap(err, "read blob")
 }
 
-// rehearse runs the statements that open a session, for none. A new backend
-// takes several milliseconds to load its catalogues, and nobody should wait for that.
+// Postgres plans a prepared statement anew for each of its first five runs.
+const runsUntilPlanIsKept = 6
+
+// rehearse runs the statements that open a session, for none. A new backend takes
+// several milliseconds to load its catalogues and settle on plans, and nobody should wait for that.
 func rehearse(ctx context.Context, conn *pgx.Conn) error {
 	var batch pgx.Batch
-	batch.Queue(selectSummary+`WHERE id = $1`, "")
-	batch.Queue(selectHead, "")
-	batch.Queue(selectStateAt, "", int64(0))
-	batch.Queue(selectPageStart, "", int64(0), 1, int64(0))
-	batch.Queue(selectRecords, "", int64(0), int64(0))
+	for range runsUntilPlanIsKept {
+		batch.Queue(selectSummary+`WHERE id = $1`, "")
+		batch.Queue(selectLatest, "")
+		batch.Queue(selectPageStart, "", int64(1000), 20, int64(0))
+		batch.Queue(selectRecords, "", int64(0), int64(1000))
+	}
 	_ = conn.SendBatch(ctx, &batch).Close() // a new database has no tables yet
 	return nil
 }
