@@ -98,7 +98,10 @@ func (c *codex) start(ctx context.Context, s site) (*process, error) {
 	if err := c.call(ctx, "initialize", object{"clientInfo": object{"name": "bench", "version": "1"}}, nil); err != nil {
 		return p, err
 	}
-	return p, c.conn.WriteJSON(object{"method": "initialized"})
+	if err := c.conn.WriteJSON(object{"method": "initialized"}); err != nil {
+		return p, err
+	}
+	return p, c.call(ctx, "thread/list", object{"limit": 1}, nil)
 }
 
 func (c *codex) read() {

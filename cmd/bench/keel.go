@@ -72,7 +72,7 @@ func (k *keel) start(ctx context.Context, s site) (*process, error) {
 		k.leaveAll()
 	}
 	if k.site == s {
-		return p, nil
+		return p, k.conn.Call(ctx, "session.list", object{"limit": 1}, nil)
 	}
 	k.site, k.connections, k.ownSockets = s, map[model.API]string{}, false
 	k.workspaceID, err = k.create(ctx, "workspace.create", object{"name": "Project", "path": s.workspace})

@@ -16,7 +16,8 @@ import (
 // subject is an agent server, driven as its own clients drive it.
 type subject interface {
 	name() string
-	// start returns once the server is ready. Started again on the same site, it has its old sessions.
+	// start returns once the server is ready. Started again on the same site, it has its
+	// old sessions, and has listed the latest.
 	start(ctx context.Context, s site) (*process, error)
 	newSession(ctx context.Context) (id string, err error)
 	// turn returns once the turn is complete. It passes on the text as it streams.
