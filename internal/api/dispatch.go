@@ -9,6 +9,7 @@ import (
 
 	"keel/internal/auth"
 	"keel/internal/fault"
+	"keel/internal/headroom"
 	"keel/internal/jsonrpc"
 	"keel/internal/ws"
 )
@@ -112,6 +113,7 @@ func (h *socketHandler) Ordered(name string) bool {
 }
 
 func (h *socketHandler) Handle(ctx context.Context, socket *ws.Socket, request jsonrpc.Request) {
+	headroom.Stack()
 	c := &Call{User: h.user, socket: socket}
 	reply, ok := h.api.serve(ctx, c, request)
 	if reply != nil {

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"sync/atomic"
 
+	"keel/internal/headroom"
 	"keel/internal/journal"
 	"keel/internal/ledger"
 	"keel/internal/model"
@@ -69,6 +70,7 @@ func (r *run) drive() {
 	defer r.k.runs.remove(r)
 	defer r.session.Close()
 	defer r.interrupt(nil)
+	headroom.Stack()
 
 	if state := r.session.State(); !r.letGo && !state.Stopping() {
 		ctx, cancel := context.WithCancel(r.ctx)
