@@ -40,6 +40,7 @@ func launch(ctx context.Context, s site, env []string, connect func() error, arg
 	p := &process{cmd: exec.Command(argv[0], argv[1:]...), hangUp: func() {}}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = s.workspace, log, log
 	p.cmd.Env = append(env, "HOME="+s.home, "PATH="+os.Getenv("PATH"))
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} // A driver that is killed leaves no server.
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
 	}
