@@ -113,3 +113,21 @@ func TestShellsCompleteCommandsFlagsAndValues(t *testing.T) {
 	assert.Equal(t, "--workspace\n", complete("keel run --w"))
 	assert.Equal(t, "explore\n", complete("keel run --mode e"))
 }
+
+func TestAWrongFlagIsMisuseWhicheverCommandTakesIt(t *testing.T) {
+	w := newWorld(t)
+	s := w.newSession()
+	for message, args := range map[string][]string{
+		"--mode must be":     {"run", "Go", "--session", s.id, "--mode", "fast"},
+		"--lifetime must be": {"approve", s.id, "--lifetime", "ever"},
+		"--log-level must":   {"serve", "--log-level", "loud"},
+		"cannot be negative": {"serve", "--drain-delay=-1s"},
+		"name a server":      {"logout"},
+	} {
+		command := w.invoke(args...)
+		_ = command.cmd.Run()
+		assert.Equal(t, 2, command.cmd.ProcessState.ExitCode(), args)
+		assert.Contains(t, command.stderr.String(), message)
+	}
+	assert.Equal(t, w.invoke("version").exits(0), w.invoke("--version").exits(0))
+}

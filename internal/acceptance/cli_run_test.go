@@ -1,9 +1,15 @@
 package acceptance
 
 import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -190,6 +196,45 @@ func TestCtrlCStopsItsOwnTurnAndNoOther(t *testing.T) {
 	assert.Equal(t, ledger.PromptClosed, s.current().Prompts[0].Status)
 }
 
+func TestCtrlCSparesATurnThatBeganWhileTheServerWasLost(t *testing.T) {
+	w := newWorld(t)
+	hold := make(chan struct{})
+	w.byPrompt(map[string][]scripted.Reply{"Go": {{Text: []string{"Soon", " done."}, Hold: hold, HoldAfter: 1}}, "Next": {stalled("Half")}})
+	server, err := url.Parse(w.url)
+	require.NoError(t, err)
+	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(server) }}
+	// Once the socket is cut, the proxy refuses others until the command makes a call.
+	socket, cut := context.WithCancel(t.Context())
+	var lost atomic.Bool
+	proxy := httptest.NewServer(http.HandlerFunc(func(to http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method == http.MethodPost:
+			lost.Store(false)
+		case lost.Load():
+			to.WriteHeader(http.StatusBadGateway)
+			return
+		case socket.Err() == nil:
+			r = r.WithContext(socket)
+		}
+		forward.ServeHTTP(to, r)
+	}))
+	t.Cleanup(proxy.Close)
+	local, err := client.Local(w.config.DataDir)
+	require.NoError(t, err)
+
+	s := w.newSession()
+	run := w.invoke("run", "Go", "--session", s.id, "--server", proxy.URL, "--token", local.Token).begin().shows("Soon")
+	next := w.invoke("run", "Next", "--session", s.id).begin().shows("Queued")
+	lost.Store(true)
+	cut()
+	run.shows("Lost the server.")
+	close(hold)
+	next.shows("Half")
+	require.NoError(t, run.cmd.Process.Signal(os.Interrupt))
+	assert.Equal(t, "Soon done.\n", run.exits(0))
+	assert.Equal(t, readmodel.TurnRunning, s.current().Turns[1].Status)
+}
+
 func TestRunRidesOutRestarts(t *testing.T) {
 	w := newWorld(t, killable)
 	w.respond(scripted.Sequence(stalled("Half"), calls(bash("echo once >> log")), scripted.Say("Whole.")))
@@ -228,4 +273,47 @@ func TestTheLocalTokenIsItsOwnersAloneAndEndsWithItsServer(t *testing.T) {
 
 	w.restart()
 	w.invoke("sessions", "--token", local.Token).fails(4, "unknown, revoked or expired")
+}
+
+func TestAQueuedTaskSaysWhenOnlyAPersonCanStartIt(t *testing.T) {
+	w := newWorld(t)
+	w.byPrompt(map[string][]scripted.Reply{"Go": {stalled("Half")}, "Next": {scripted.Say("Whole.")}})
+	s := w.runTask("Go").begin().shows("Half").session()
+	next := w.invoke("run", "--session", s.id, "Next").begin().shows("Queued")
+	s.do("turn.stop", nil)
+	next.shows("The queue is on hold")
+	s.do("queue.send", params{"id": s.current().Queue[0].ID})
+	assert.Equal(t, "Whole.\n", next.exits(0))
+}
+
+func TestOutputThatCannotBeWrittenFailsTheCommand(t *testing.T) {
+	w := newWorld(t)
+	w.script()
+	s := w.newSession()
+	s.turn("Go")
+	readOnly, err := os.Open(filepath.Join(w.dir, "greeting.txt"))
+	require.NoError(t, err)
+	defer readOnly.Close()
+	for _, args := range [][]string{{"run", "Go"}, {"run", "Go", "--json"}, {"attach", s.id}, {"export", s.id}, {"sessions"}} {
+		t.Run(strings.Join(args, " "), func(t *testing.T) {
+			command := w.invoke(args...)
+			command.cmd.Stdout = readOnly
+			_ = command.cmd.Run()
+			assert.Equal(t, 1, command.cmd.ProcessState.ExitCode())
+			assert.Contains(t, command.stderr.String(), "keel: write /dev/stdout")
+		})
+	}
+}
+
+func TestSuggestedCommandsReachTheSameServer(t *testing.T) {
+	w := newWorld(t)
+	w.script(calls(askColour()), scripted.Fail(401, "Bad key."))
+	local, err := client.Local(w.config.DataDir)
+	require.NoError(t, err)
+	laptop := filepath.Join(t.TempDir(), "my logins")
+	run := w.runTask("Go", "--workspace", "project", "--server", w.url, "--data-dir", laptop, "--token", local.Token).begin()
+	flags := " --server " + w.url + " --data-dir '" + laptop + "' "
+	w.invoke("deny", run.shows("or by: keel approve"+flags).session().id).exits(0)
+	run.fails(1, "keel attach --resume"+flags)
+	assert.NotContains(t, run.stderr.String(), local.Token)
 }

@@ -46,6 +46,8 @@ func Main() {
 	args := os.Args[1:]
 	if len(args) == 0 {
 		args = []string{"--help"}
+	} else if args[0] == "--version" {
+		args = []string{"version"}
 	}
 	unsetEmptyVariables()
 	parser := newParser(ctx, new(commands), os.Stdout)

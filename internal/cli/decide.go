@@ -32,6 +32,9 @@ type approveCommand struct {
 }
 
 func (c *approveCommand) Run(ctx context.Context, out io.Writer) error {
+	if err := checkChoice("lifetime", c.Lifetime, boundary.Lifetimes); err != nil {
+		return err
+	}
 	return c.Flags.decide(ctx, out, func(p readmodel.Prompt) (answer kernel.Answer, err error) {
 		if len(c.Answer) != len(p.Questions) {
 			return answer, misuse("give one --answer for each question; this prompt has %d", len(p.Questions))
@@ -40,7 +43,7 @@ func (c *approveCommand) Run(ctx context.Context, out io.Writer) error {
 			answer.Answers = append(answer.Answers, chosen(question, c.Answer[i]))
 		}
 		if p.Kind != readmodel.QuestionPrompt {
-			answer.Decision, answer.Lifetime = ledger.Allow, boundary.Lifetime(strings.ToLower(strings.TrimSpace(c.Lifetime)))
+			answer.Decision, answer.Lifetime = ledger.Allow, normalised[boundary.Lifetime](c.Lifetime)
 		}
 		return answer, nil
 	})

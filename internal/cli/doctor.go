@@ -18,6 +18,7 @@ import (
 
 	"keel/internal/api"
 	"keel/internal/client"
+	"keel/internal/disk"
 	"keel/internal/program"
 	"keel/internal/sandbox"
 	"keel/internal/store/postgres"
@@ -124,32 +125,36 @@ func (c *doctorCommand) checkDataDir(context.Context) (string, error) {
 	for ; errors.Is(err, fs.ErrNotExist); info, err = os.Stat(nearest) {
 		nearest, state = filepath.Dir(nearest), "will be made"
 	}
-	var disk unix.Statfs_t
 	switch {
 	case err != nil:
 		return "", withFix(err.Error(), fix)
 	case !info.IsDir():
 		return "", withFix(nearest+" is not a folder.", "Choose another with --data-dir.")
-	case unix.Access(nearest, unix.W_OK|unix.X_OK) != nil || unix.Statfs(nearest, &disk) != nil:
+	case unix.Access(nearest, unix.W_OK|unix.X_OK) != nil:
 		return "", withFix(nearest+" cannot be written.", fix)
 	}
-	free := disk.Bavail * uint64(disk.Bsize)
-	if free < leastFree {
-		return "", withFix(fmt.Sprintf("%s has only %s free.", dir, humanize.IBytes(free)), "Make room: Postgres stops on a full disk.")
+	free, err := disk.Free(nearest)
+	if err != nil {
+		return "", withFix(err.Error(), fix)
 	}
-	return fmt.Sprintf("%s %s; %s free", dir, state, humanize.IBytes(free)), nil
+	if free < leastFree {
+		return "", withFix(fmt.Sprintf("%s has only %s free.", dir, humanize.IBytes(uint64(free))), "Make room: Postgres stops on a full disk.")
+	}
+	return fmt.Sprintf("%s %s; %s free", dir, state, humanize.IBytes(uint64(free))), nil
 }
 
 // checkServer does not count a local server that is not running as a fault: the check often comes before the first start.
 func (c *doctorCommand) checkServer(ctx context.Context) (string, error) {
 	endpoint, err := c.Target.locate()
-	if errors.Is(err, client.ErrUnreachable) {
+	absent := errors.Is(err, client.ErrUnreachable)
+	var me api.Me
+	if err == nil {
+		me, err = call[api.Me](ctx, c.Target.remote(), "me.get", nil)
+		absent = c.Target.Server == "" && errors.Is(err, unix.ECONNREFUSED) // One that was killed leaves its file behind.
+	}
+	if absent {
 		return "none is running here; `keel serve` starts one", nil
 	} else if err != nil {
-		return "", err
-	}
-	me, err := call[api.Me](ctx, c.Target.remote(), "me.get", nil)
-	if err != nil {
 		return "", err
 	}
 	found := fmt.Sprintf("Keel %s answers at %s, where you are %s", me.Server.Version, endpoint.URL, me.User.Email)

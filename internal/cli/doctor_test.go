@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"keel/internal/client"
 	"keel/internal/sandbox/sandboxtest"
 	"keel/internal/store/postgres/embedded"
 )
@@ -72,4 +73,17 @@ func TestDoctorNoticesAnAddressThatIsNotKeel(t *testing.T) {
 	report, err := diagnose(t, doctorCommand{Target: target{Server: other.URL, Token: "a-token"}})
 	require.EqualError(t, err, "these checks failed: Server")
 	assert.Contains(t, report, "404 Not Found, which is not an answer of Keel's")
+}
+
+func TestDoctorTakesAKilledServerForNone(t *testing.T) {
+	gone := httptest.NewServer(http.NotFoundHandler())
+	gone.Close()
+	dataDir := t.TempDir()
+	require.NoError(t, client.Endpoint{URL: gone.URL, Token: "a-token"}.Save(filepath.Join(dataDir, client.LocalFile)))
+	found, err := (&doctorCommand{Target: target{DataDir: dataDir}}).checkServer(t.Context())
+	require.NoError(t, err)
+	assert.Contains(t, found, "none is running")
+
+	_, err = (&doctorCommand{Target: target{Server: gone.URL, Token: "a-token"}}).checkServer(t.Context())
+	assert.ErrorIs(t, err, client.ErrUnreachable)
 }

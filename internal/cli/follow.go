@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ const maxResumes = 3
 // follower shows one turn until it ends, and puts the session's prompts to the person at the terminal.
 type follower struct {
 	server      *client.Remote
+	targetFlags string
 	sessionID   string
 	interactive bool
 	resumesLeft int
@@ -34,13 +36,15 @@ type follower struct {
 	announced []ledger.PromptRef
 
 	showing sync.Mutex
-	screen  func(event)
+	screen  func(event) error
+	// unwritten is the first failure to write standard output. The turn goes on all the same.
+	unwritten error
 }
 
 func newFollower(flags followFlags, out io.Writer) *follower {
-	f := &follower{server: flags.Target.remote(), interactive: !flags.NoInput && !flags.JSON, screen: newProgress(out, flags.Target).show}
-	if flags.JSON {
-		f.screen = func(e event) { _ = writeJSON(out, e) } // A closed pipe ends the process by itself.
+	f := &follower{server: flags.Target.remote(), targetFlags: flags.Target.flags(), interactive: !flags.NoInput && !flags.JSON}
+	if f.screen = newProgress(out, f.targetFlags).show; flags.JSON {
+		f.screen = func(e event) error { return writeJSON(out, e) }
 	}
 	return f
 }
@@ -49,7 +53,7 @@ func (f *follower) show(events ...event) {
 	f.showing.Lock()
 	defer f.showing.Unlock()
 	for _, e := range events {
-		f.screen(e)
+		f.unwritten = cmp.Or(f.unwritten, f.screen(e))
 	}
 }
 
@@ -193,10 +197,12 @@ func (f *follower) resume(ctx context.Context, turn readmodel.Turn) error {
 }
 
 func (f *follower) outcome(turn readmodel.Turn) error {
-	again := "; `keel attach --resume " + f.sessionID + "` goes on with it"
+	again := "; `keel attach --resume" + f.targetFlags + " " + f.sessionID + "` goes on with it"
 	switch turn.Status {
 	case readmodel.TurnCompleted:
-		return nil
+		f.showing.Lock()
+		defer f.showing.Unlock()
+		return f.unwritten
 	case readmodel.TurnAborted:
 		return exit{exitStopped, "the turn was stopped" + again}
 	default:

@@ -17,13 +17,15 @@ import (
 	"keel/internal/terminal"
 )
 
+var errNoServerNamed = misuse("name a server with --server; the local one needs no login")
+
 type loginCommand struct {
 	Target target `embed:""`
 }
 
 func (c *loginCommand) Run(ctx context.Context, out io.Writer) error {
 	if c.Target.Server == "" {
-		return misuse("name a server with --server; the local one needs no login")
+		return errNoServerNamed
 	}
 	origin, err := serverOrigin(c.Target.Server)
 	if err != nil {
@@ -73,6 +75,9 @@ type logoutCommand struct {
 }
 
 func (c *logoutCommand) Run(out io.Writer) error {
+	if c.Target.Server == "" {
+		return errNoServerNamed
+	}
 	origin, err := serverOrigin(c.Target.Server)
 	if err != nil {
 		return err

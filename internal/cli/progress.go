@@ -27,20 +27,16 @@ const (
 type progress struct {
 	answer, log io.Writer
 	together    bool
-	// serverFlag goes into the commands that are suggested.
-	serverFlag string
+	// targetFlags go into the commands that are suggested.
+	targetFlags string
 
 	sessionID string
 	midLine   bool
 	lastCall  string
 }
 
-func newProgress(out io.Writer, t target) *progress {
-	p := &progress{answer: out, log: os.Stderr, together: isTerminal(out) || sameFile(out, os.Stderr)}
-	if t.Server != "" {
-		p.serverFlag = " --server " + t.Server
-	}
-	return p
+func newProgress(out io.Writer, targetFlags string) *progress {
+	return &progress{answer: out, log: os.Stderr, together: isTerminal(out) || sameFile(out, os.Stderr), targetFlags: targetFlags}
 }
 
 func sameFile(out io.Writer, other *os.File) bool {
@@ -53,7 +49,8 @@ func sameFile(out io.Writer, other *os.File) bool {
 	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 
-func (p *progress) show(e event) {
+// show fails only if the model's text could not be written to standard output.
+func (p *progress) show(e event) error {
 	switch e.Type {
 	case sessionEvent:
 		p.sessionID = e.SessionID
@@ -62,15 +59,16 @@ func (p *progress) show(e event) {
 		p.line("%s", terminal.Line(e.Text))
 	case deltaEvent:
 		if e.Kind == readmodel.RowAssistant {
-			p.stream(e)
+			return p.stream(e)
 		}
 	case rowEvent:
 		p.row(*e.Row)
 	case promptEvent:
 		p.prompt(e)
 	case resultEvent:
-		p.result(*e.Turn, *e.Answer)
+		return p.result(*e.Turn, *e.Answer)
 	}
+	return nil
 }
 
 func (p *progress) text() io.Writer {
@@ -80,12 +78,15 @@ func (p *progress) text() io.Writer {
 	return p.log
 }
 
-func (p *progress) stream(e event) {
+func (p *progress) stream(e event) error {
 	if *e.Offset == 0 {
 		p.line("")
 	}
-	fmt.Fprint(p.text(), terminal.Prose(e.Text))
 	p.midLine, p.lastCall = !strings.HasSuffix(e.Text, "\n"), ""
+	if _, err := fmt.Fprint(p.text(), terminal.Prose(e.Text)); p.together {
+		return err
+	}
+	return nil
 }
 
 func (p *progress) endLine() {
@@ -145,25 +146,27 @@ func (p *progress) prompt(e event) {
 		p.line("%s", verdict(*e.Prompt))
 		return
 	}
-	command := terminal.Line(fmt.Sprintf("keel approve%s %s %s", p.serverFlag, e.SessionID, e.Prompt.ID))
+	command := terminal.Line(fmt.Sprintf("keel approve%s %s %s", p.targetFlags, e.SessionID, e.Prompt.ID))
 	command += strings.Repeat(" --answer TEXT", len(e.Prompt.Questions))
 	asked := request{prompt: *e.Prompt, call: *e.Row}.describe(e.SessionID != p.sessionID)
 	p.line("\n%sWaiting for an answer at %s\nor by: %s", asked, terminal.Line(e.URL), command)
 }
 
-func (p *progress) result(turn readmodel.Turn, answer string) {
+func (p *progress) result(turn readmodel.Turn, answer string) error {
 	if turn.Status != readmodel.TurnCompleted {
 		p.endLine()
-		return
+		return nil
 	}
 	summary := fmt.Sprintf("%d tokens in, %d out", turn.Usage.Input, turn.Usage.Output)
 	if cost := turn.Usage.CostUSD; cost != nil {
 		summary += fmt.Sprintf(", $%.4f", *cost)
 	}
 	p.line("\nDone in %s: %s.", turn.EndedAt.Sub(turn.StartedAt).Round(100*time.Millisecond), summary)
-	if !p.together && answer != "" {
-		fmt.Fprintln(p.answer, strings.TrimRight(terminal.Prose(answer), "\n"))
+	if p.together || answer == "" {
+		return nil
 	}
+	_, err := fmt.Fprintln(p.answer, strings.TrimRight(terminal.Prose(answer), "\n"))
+	return err
 }
 
 // subject is the argument that says most about a call. A model may write anything there.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"keel/internal/boundary"
 	"keel/internal/client"
 	"keel/internal/fault"
 	"keel/internal/kernel"
@@ -32,6 +33,9 @@ type followFlags struct {
 }
 
 func (c *runCommand) Run(ctx context.Context, out io.Writer) error {
+	if err := checkChoice("mode", c.Setup.Mode, boundary.Modes); err != nil {
+		return err
+	}
 	f := newFollower(c.Follow, out)
 	task, err := readTask(ctx, c.Task, f.say)
 	if err != nil {
@@ -110,13 +114,20 @@ func (f *follower) own(ctx context.Context, turnID string) error {
 	return nil
 }
 
-// stop withdraws a message that is still queued, so that the turn ahead of it goes on.
+// stop withdraws a message that is still queued, so that the turn ahead of it goes on. The server
+// stops whichever turn is open, and the mirror may be behind, so each attempt first asks which that is.
 func (f *follower) stop(ctx context.Context, turnID string) error {
 	err := f.server.Repeat(ctx, "queue.withdraw", params{"sessionId": f.sessionID, "id": turnID}, nil)
 	if !fault.Is(err, fault.NotFound) {
 		return err
 	}
-	return f.server.Repeat(ctx, "turn.stop", params{"sessionId": f.sessionID, "source": "cli.interrupt"}, nil)
+	return f.server.Retry(ctx, func() error {
+		view, err := latestPage(ctx, f.server, f.sessionID)
+		if err != nil || len(view.Turns) == 0 || view.Turns[len(view.Turns)-1].ID != turnID {
+			return err
+		}
+		return f.server.Call(ctx, "turn.stop", params{"sessionId": f.sessionID, "source": "cli.interrupt"}, nil)
+	})
 }
 
 func (f *follower) begin(turnID string) {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -91,15 +90,15 @@ func (c *serveCommand) Run(ctx context.Context, out io.Writer) error {
 func (c *serveCommand) logger(to io.Writer) (*slog.Logger, error) {
 	var level slog.Level
 	if level.UnmarshalText([]byte(cmp.Or(strings.TrimSpace(c.LogLevel), "info"))) != nil {
-		return nil, fmt.Errorf("--log-level must be debug, info, warn or error; it is %q", c.LogLevel)
+		return nil, misuse("--log-level must be debug, info, warn or error; it is %q", c.LogLevel)
 	}
-	switch options := (&slog.HandlerOptions{Level: level}); strings.ToLower(strings.TrimSpace(c.LogFormat)) {
+	switch options := (&slog.HandlerOptions{Level: level}); normalised[string](c.LogFormat) {
 	case "", "text":
 		return slog.New(slog.NewTextHandler(to, options)), nil
 	case "json":
 		return slog.New(slog.NewJSONHandler(to, options)), nil
 	}
-	return nil, fmt.Errorf("--log-format must be text or json; it is %q", c.LogFormat)
+	return nil, misuse("--log-format must be text or json; it is %q", c.LogFormat)
 }
 
 func (c *serveCommand) config() (server.Config, error) {
@@ -108,7 +107,7 @@ func (c *serveCommand) config() (server.Config, error) {
 		return server.Config{}, err
 	}
 	if min(c.DrainTimeout, c.DrainDelay, c.Limits.StallTimeout) < 0 {
-		return server.Config{}, errors.New("--drain-timeout, --drain-delay and --stall-timeout cannot be negative")
+		return server.Config{}, misuse("--drain-timeout, --drain-delay and --stall-timeout cannot be negative")
 	}
 	config := c.Installation.config()
 	config.Listen = cmp.Or(strings.TrimSpace(c.Listen), defaultListen) // An empty address would mean every interface.

@@ -28,9 +28,7 @@ type setupFlags struct {
 	Mode       string `placeholder:"MODE" predictor:"mode" help:"explore, ask, auto or bypass (default: auto)."`
 }
 
-func (s setupFlags) mode() boundary.Mode {
-	return boundary.Mode(strings.ToLower(strings.TrimSpace(s.Mode)))
-}
+func (s setupFlags) mode() boundary.Mode { return normalised[boundary.Mode](s.Mode) }
 
 // update applies the flags that were given to an existing session.
 func (s setupFlags) update(ctx context.Context, server *client.Remote, sessionID string) error {
@@ -56,9 +54,6 @@ func (s setupFlags) update(ctx context.Context, server *client.Remote, sessionID
 
 // create makes a session, and says where the current folder lies in its workspace if that was found by it.
 func (s setupFlags) create(ctx context.Context, server *client.Remote, local bool, say func(string, ...any)) (sessionID, subfolder string, err error) {
-	if s.Mode != "" && !s.mode().Valid() {
-		return "", "", misuse("--mode must be one of %v; it is %q", boundary.Modes, s.Mode)
-	}
 	var w workspace.Workspace
 	if local && s.Workspace == "" {
 		w, subfolder, err = workspaceHere(ctx, server)

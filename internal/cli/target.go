@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/netip"
 	"net/url"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"mvdan.cc/sh/v3/syntax"
 
 	"keel/internal/api"
 	"keel/internal/client"
@@ -25,6 +26,22 @@ type target struct {
 }
 
 func (t target) dataDir() string { return installation{DataDir: t.DataDir}.config().DataDir }
+
+// flags make a suggested command reach the same server. Each has a space before it, and none is the token.
+func (t target) flags() string {
+	flag := func(name, value string) string {
+		quoted, _ := syntax.Quote(value, syntax.LangBash) // It refuses only a NUL, which no argument holds.
+		return " " + name + " " + quoted
+	}
+	var flags string
+	if t.Server != "" {
+		flags = flag("--server", t.Server)
+	}
+	if t.dataDir() != (target{}).dataDir() {
+		flags += flag("--data-dir", t.dataDir())
+	}
+	return flags
+}
 
 func (t target) remote() *client.Remote { return remoteAt(t.locate) }
 
@@ -86,33 +103,4 @@ type params = map[string]any
 func call[R any](ctx context.Context, server *client.Remote, method string, p params) (result R, err error) {
 	err = server.Call(ctx, method, p, &result)
 	return result, err
-}
-
-// pick finds the one item that has the typed id or, failing that, name.
-func pick[T any](kind, typed string, items []T, label func(T) (id, name string)) (found T, err error) {
-	var named []T
-	var all []string
-	typed = strings.TrimSpace(typed)
-	for _, item := range items {
-		id, name := label(item)
-		if id == typed {
-			return item, nil
-		}
-		if strings.EqualFold(name, typed) {
-			named = append(named, item)
-		}
-		all = append(all, fmt.Sprintf("%q (%s)", name, id))
-	}
-	if len(named) == 1 {
-		return named[0], nil
-	}
-	return found, misuse("--%s must name one %[1]s, by its name or id. You can use: %s", kind, listed(all))
-}
-
-func listed(choices []string) string {
-	const most = 20
-	if len(choices) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(choices[:most], ", "), len(choices)-most)
-	}
-	return cmp.Or(strings.Join(choices, ", "), "none")
 }

@@ -44,9 +44,11 @@ type tracker struct {
 	turnID string
 
 	// What the latest copy said. The turn has no id while it is not in the copy.
-	seq     int64
-	turn    readmodel.Turn
-	queued  bool
+	seq    int64
+	turn   readmodel.Turn
+	queued bool
+	// onHold is set while the message is queued behind no run.
+	onHold  bool
 	pending []ledger.PromptRef
 
 	// answer holds the model's text since its last tool call.
@@ -86,10 +88,13 @@ func (t *tracker) readPatch(c *client.Copy) (events []event) {
 		t.turn = c.Turns[i]
 	}
 	queued := slices.ContainsFunc(c.Queue, func(q readmodel.Queued) bool { return q.ID == t.turnID })
-	if queued && !t.queued {
+	onHold := queued && c.Session.Status == readmodel.SessionIdle
+	if onHold && !t.onHold {
+		events = append(events, event{Type: noticeEvent, Text: "The queue is on hold, and waits for a person. Send the task from the session's page."})
+	} else if queued && !t.queued {
 		events = append(events, event{Type: noticeEvent, Text: "Queued behind the session's open turn."})
 	}
-	t.queued, t.pending = queued, pendingIn(&c.View)
+	t.queued, t.onHold, t.pending = queued, onHold, pendingIn(&c.View)
 
 	from, _ := slices.BinarySearchFunc(c.Rows, t.floor, func(row readmodel.Row, seq int64) int { return cmp.Compare(row.Seq, seq) })
 	t.floor = c.Seq

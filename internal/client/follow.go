@@ -11,7 +11,7 @@ import (
 func (r *Remote) Follow(ctx context.Context, m *Mirror, online func(bool)) error {
 	for resumed := false; ; resumed = true {
 		var c *Client
-		if err := r.retry(ctx, func() (err error) { c, err = r.subscribe(ctx, m); return err }); err != nil {
+		if err := r.Retry(ctx, func() (err error) { c, err = r.subscribe(ctx, m); return err }); err != nil {
 			return err
 		}
 		if resumed {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"time"
 
@@ -25,7 +26,7 @@ var ErrUnreachable = errors.New("the server cannot be reached")
 type Remote struct {
 	// Locate is asked before each attempt, since a server may come back with another address or token.
 	Locate func() (Endpoint, error)
-	// Patience is how long one outage is waited out.
+	// Patience is how long one outage is waited out, and how long a server may take to begin an answer.
 	Patience time.Duration
 	// Heartbeat is how often [Remote.Follow] checks its socket, and how long it waits for the answer.
 	Heartbeat time.Duration
@@ -59,7 +60,7 @@ func (r *Remote) Call(ctx context.Context, method string, params, result any) er
 
 // Repeat makes a call that is safe to repeat, and waits out an outage.
 func (r *Remote) Repeat(ctx context.Context, method string, params, result any) error {
-	return r.retry(ctx, func() error { return r.Call(ctx, method, params, result) })
+	return r.Retry(ctx, func() error { return r.Call(ctx, method, params, result) })
 }
 
 // Download copies what a route under /api/v1 serves.
@@ -72,13 +73,17 @@ func (r *Remote) request(ctx context.Context, verb, route string, body []byte, t
 	if err != nil {
 		return err
 	}
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	request, err := http.NewRequestWithContext(ctx, verb, endpoint.URL+"/api/v1"+route, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
 	request.Header.Set("Authorization", "Bearer "+endpoint.Token)
 	request.Header.Set("Content-Type", "application/json")
+	silence := time.AfterFunc(r.Patience, func() { giveUp(fmt.Errorf("no answer in %v", r.Patience)) })
 	response, err := web.Do(request)
+	silence.Stop()
 	if err != nil {
 		return r.classify(endpoint, err)
 	}
@@ -86,10 +91,11 @@ func (r *Remote) request(ctx context.Context, verb, route string, body []byte, t
 	if response.StatusCode != http.StatusOK {
 		return r.classify(endpoint, refusalIn(response))
 	}
-	if _, err := io.Copy(to, response.Body); err != nil {
-		return r.classify(endpoint, err)
+	_, err = io.Copy(to, response.Body)
+	if _, ofFile := errors.AsType[*fs.PathError](err); err == nil || ofFile {
+		return err // A full disk is not the server's fault.
 	}
-	return nil
+	return r.classify(endpoint, err)
 }
 
 // refusalIn reads a response that is not the wanted one. It may come from a proxy.
@@ -107,7 +113,8 @@ func refusalIn(response *http.Response) error {
 
 // classify marks with [ErrUnreachable] what another attempt could mend.
 func (r *Remote) classify(tried Endpoint, err error) error {
-	_, refused := errors.AsType[*fault.Error](err)
+	_, answered := errors.AsType[*fault.Error](err)
+	refused := answered
 	_, distrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	if fault.Is(err, fault.Unauthenticated) {
 		now, _ := r.Locate() // A server that restarted meanwhile has another token.
@@ -116,11 +123,14 @@ func (r *Remote) classify(tried Endpoint, err error) error {
 	if refused && !fault.Is(err, fault.Unavailable) || distrusted || errors.Is(err, context.Canceled) {
 		return err
 	}
-	return fmt.Errorf("%w: %s", ErrUnreachable, err.Error())
+	if answered {
+		err = errors.New(err.Error()) // It must no longer pass for a refusal.
+	}
+	return fmt.Errorf("%w: %w", ErrUnreachable, err)
 }
 
-// retry repeats an attempt, with growing and jittered waits, while the server is unreachable.
-func (r *Remote) retry(ctx context.Context, attempt func() error) error {
+// Retry repeats an attempt, with growing and jittered waits, while the server is unreachable.
+func (r *Remote) Retry(ctx context.Context, attempt func() error) error {
 	waits := backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(3*time.Second), backoff.WithMaxElapsedTime(r.Patience))
 	return backoff.Retry(func() error {

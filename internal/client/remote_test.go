@@ -1,6 +1,8 @@
 package client
 
 import (
+	"context"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
@@ -66,4 +68,17 @@ func TestOnlyARepeatableCallOutlastsAnOutage(t *testing.T) {
 
 	remote.Patience = time.Nanosecond
 	assert.ErrorIs(t, remote.Repeat(t.Context(), "ping", nil, nil), ErrUnreachable)
+}
+
+func TestAServerThatNeverAnswersIsGivenUp(t *testing.T) {
+	remote := remoteOf(t, func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
+	})
+	remote.Patience = 10 * time.Millisecond
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	assert.ErrorIs(t, remote.Repeat(ctx, "ping", nil, nil), ErrUnreachable)
+	assert.ErrorIs(t, remote.Download(ctx, "/export", io.Discard), ErrUnreachable)
+	assert.NoError(t, ctx.Err())
 }
