@@ -81,11 +81,3 @@ func (c *restoreCommand) Run(ctx context.Context, out io.Writer) error {
 	}
 	return err
 }
-
-func (d database) clientDir(ctx context.Context) (string, error) {
-	config := embedded.Config{BinDir: d.PostgresBinDir}
-	if strings.TrimSpace(d.DatabaseURL) == "" {
-		config.DataDir = d.Installation.config().DataDir
-	}
-	return embedded.ClientDir(ctx, config)
-}

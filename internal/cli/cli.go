@@ -1,4 +1,9 @@
 // Package cli is the keel command: its flags, and what each subcommand does.
+//
+// Commands that call a server find it through a [target], and speak only the
+// protocol. Those that open the database themselves take a [database]. `run`
+// and `attach` share a [follower]: a [tracker] turns its copy of the session
+// into events, which are written as JSON or shown as [progress].
 package cli
 
 import (
@@ -63,7 +68,7 @@ func Main() {
 	}
 }
 
-// unsetEmptyVariables takes a variable that is set but empty for one that is not set, whatever its flag's type.
+// unsetEmptyVariables takes a variable that is set but empty, as Compose files leave them, for one that is not set.
 func unsetEmptyVariables() {
 	for _, variable := range os.Environ() {
 		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "KEEL_") {

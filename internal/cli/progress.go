@@ -39,16 +39,6 @@ func newProgress(out io.Writer, targetFlags string) *progress {
 	return &progress{answer: out, log: os.Stderr, together: isTerminal(out) || sameFile(out, os.Stderr), targetFlags: targetFlags}
 }
 
-func sameFile(out io.Writer, other *os.File) bool {
-	file, ok := out.(*os.File)
-	if !ok {
-		return false
-	}
-	a, errA := file.Stat()
-	b, errB := other.Stat()
-	return errA == nil && errB == nil && os.SameFile(a, b)
-}
-
 // show fails only if the model's text could not be written to standard output.
 func (p *progress) show(e event) error {
 	switch e.Type {
@@ -191,12 +181,4 @@ func shorten(line string) string {
 		return short + "…"
 	}
 	return line
-}
-
-func writeJSON(out io.Writer, value any) error {
-	encoded, err := json.Marshal(value)
-	if err == nil {
-		_, err = fmt.Fprintln(out, terminal.JSON(string(encoded)))
-	}
-	return err
 }

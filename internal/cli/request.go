@@ -40,6 +40,12 @@ func parseRef(typed string) (sessionID, promptID string) {
 	return strings.TrimSpace(typed), ""
 }
 
+// origin is what links for people start with.
+func origin(server *client.Remote) string {
+	endpoint, _ := server.Locate() // While the server is away a link is only a path.
+	return cmp.Or(endpoint.PublicURL, endpoint.URL)
+}
+
 // link leads to a prompt in the UI, or to the session if ref names no prompt.
 func link(server *client.Remote, ref ledger.PromptRef) string {
 	address := origin(server) + "/sessions/" + url.PathEscape(ref.SessionID)

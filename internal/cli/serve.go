@@ -25,7 +25,7 @@ type installation struct {
 	SecretKey string `placeholder:"KEY" help:"32 random bytes in base64 that encrypt provider keys (default: a file in the data directory). Prefer the variable: others can see flags."`
 }
 
-// config takes a variable that is set but empty, as Compose files leave them, for one that is not set.
+// config takes an empty flag for one that was left out.
 func (i installation) config() server.Config {
 	return server.Config{
 		DataDir:   kong.ExpandPath(cmp.Or(i.DataDir, defaultDataDir())),

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -185,10 +184,4 @@ func defaultModel(ctx context.Context, server *client.Remote, connection api.Con
 		return "", misuse("name a model with --model, once. %q has: %s", connection.Name, listed(ids))
 	}
 	return ids[0], nil
-}
-
-// origin is what links for people start with.
-func origin(server *client.Remote) string {
-	endpoint, _ := server.Locate() // While the server is away a link is only a path.
-	return cmp.Or(endpoint.PublicURL, endpoint.URL)
 }

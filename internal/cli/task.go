@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -65,11 +64,6 @@ func unlessInterrupted(ctx context.Context, read func() ([]byte, error)) ([]byte
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-}
-
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // redirected leaves out sockets, which ssh and Node hand to a child and never close.
