@@ -55,6 +55,18 @@ test("a silent peer is pinged, and dropped only if it stays silent", () => {
   expect(client.status).toBe("offline");
 });
 
+test("a socket that is still taking a large message is dropped only once it takes no more", () => {
+  const { client, socket } = testClient();
+  socket().fire("open");
+  for (let left = 5; left > 0; left--) {
+    socket().bufferedAmount = left << 20;
+    vi.advanceTimersByTime(quietMs);
+    expect(client.status).toBe("online");
+  }
+  vi.advanceTimersByTime(quietMs);
+  expect(client.status).toBe("offline");
+});
+
 test("waits between attempts are jittered and double up to a ceiling", () => {
   const { socket } = testClient();
   const ceilings = [250, 500, 1000, 2000, 4000, 8000, 8000];

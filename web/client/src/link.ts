@@ -1,5 +1,6 @@
 /** The part of a WebSocket that browsers and the `ws` package share. */
 export interface Socket {
+  readonly bufferedAmount: number;
   send(frame: string): void;
   close(): void;
   addEventListener(type: "open" | "error", listener: () => void): void;
@@ -57,8 +58,13 @@ export class Link {
     return this.#events;
   }
 
+  /** A ping waits behind a large message, so while that drains the peer counts as alive. */
   #expectAnswer(): void {
-    this.#watchdog = setTimeout(() => this.#lost(abnormalClosure), quietMs);
+    const unsent = this.#socket.bufferedAmount;
+    this.#watchdog = setTimeout(() => {
+      if (this.#socket.bufferedAmount < unsent) this.#expectAnswer();
+      else this.#lost(abnormalClosure);
+    }, quietMs);
   }
 
   #lost(code: number): void {

@@ -5,7 +5,7 @@ export type Params<M extends Method> = Methods[M]["params"];
 export type Result<M extends Method> = Methods[M]["result"];
 
 const reads =
-  /^ping$|\.(get|list|watch|view|versions|inspect|search|offers|models|report|presence|find|changes|status|complete|completeFile)$/;
+  /^ping$|\.(discover|get|list|watch|view|versions|inspect|search|offers|models|report|presence|find|changes|status|complete|completeFile)$/;
 
 /** Reports whether sending a call twice has the same effect as sending it once. */
 export function isRepeatable(method: Method, params: object): boolean {

@@ -95,3 +95,27 @@ test("an erased row replaces the one that is held, and stays out if it lies befo
   await paging;
   expect(store.getState().view?.rows).toEqual(rows);
 });
+
+test("an erasure that comes with a resumed subscription also outdates a page on its way", async () => {
+  const { socket, store, dropAndReturn } = follow(view({ before: "3", rows: [row("held", 4)] }));
+  const paging = store.loadOlder();
+  dropAndReturn();
+  const rows = [row("old", 2, { erased: true })];
+  socket().deliver([
+    socket().answer({ patch: patch(5, { rows }).params, live: [] }),
+    { id: socket().sent[0]?.id, result: view({ before: null, rows: [row("old", 2, { text: "secret" })] }) },
+  ]);
+  await expect.poll(() => socket().sent).toHaveLength(3);
+  socket().deliver(socket().answer(view({ seq: 6, before: null, rows })));
+  await paging;
+  expect(store.getState().view?.rows[0]).toEqual(rows[0]);
+});
+
+test("a subscription that the server's trouble refused is made again when that ends", () => {
+  const { socket, store, dropAndReturn } = follow();
+  dropAndReturn();
+  socket().deliver({ id: socket().sent[0]?.id, error: { message: "No database.", data: { code: "unavailable" } } });
+  socket().deliver({ method: "server.status", params: {} });
+  socket().deliver(socket().answer({ live: [] }));
+  expect(store.getState().error).toBeUndefined();
+});

@@ -17,6 +17,8 @@ export interface SessionState {
   error?: KeelError;
 }
 
+const erases = ({ rows }: Patch) => rows?.some((row) => row.erased || row.erasedImages);
+
 /**
  * Follows one session while it has listeners, across reconnects. It derives nothing from events: it upserts what
  * the server projected, and subscribes again from its own `seq` whenever a patch or a delta does not follow on.
@@ -92,9 +94,11 @@ export class SessionStore {
       (event: T) => {
         if (event.sessionId === this.#sessionId && !this.#joining) handle(event);
       };
-    const removed = () => this.#set({ error: new KeelError("not_found", "This session was deleted.") });
+    const removed = () =>
+      this.#set({ error: new KeelError("not_found", "This session was deleted, or you have lost access to it.") });
     this.#detach = [
       this.#client.on("status", this.refresh),
+      this.#client.on("server.status", ({ trouble }) => !trouble && this.#state.error && this.refresh()),
       this.#client.on("session.patch", mine(this.#patched)),
       this.#client.on("session.delta", mine(this.#extended)),
       this.#client.on("session.retry", mine(this.#retrying)),
@@ -114,6 +118,7 @@ export class SessionStore {
   #joined({ view, patch, live, present }: Result<"session.subscribe">): void {
     const held = this.#state.view;
     if (view && held) this.#staleBefore = view.seq;
+    if (patch && erases(patch)) this.#staleBefore = patch.seq;
     this.#set({
       view: view ?? (held && patch ? applyPatch(held, patch) : held),
       live: live.map(measure),
@@ -125,7 +130,7 @@ export class SessionStore {
 
   #patched = (patch: Patch): void => {
     const { view, live } = this.#state;
-    if (patch.rows?.some((row) => row.erased || row.erasedImages)) this.#staleBefore = patch.seq;
+    if (erases(patch)) this.#staleBefore = patch.seq;
     if (view?.seq !== patch.fromSeq) this.refresh();
     else this.#set({ view: applyPatch(view, patch), live: endLive(live, patch), retry: undefined });
   };

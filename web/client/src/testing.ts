@@ -5,6 +5,7 @@ import type { Socket } from "./link.ts";
 /** A socket whose far end is the test. */
 export class TestSocket implements Socket {
   readonly sent: { id: number; method: string; params: Record<string, unknown> }[] = [];
+  bufferedAmount = 0;
   readonly #events = new EventTarget();
 
   send(frame: string) {
