@@ -33,7 +33,7 @@ test("messages sent during a run steer or wait, can be edited and withdrawn, and
   // A reload that comes before the server's answer sends the message again.
   const unanswered = JSON.stringify((await view()).queue[1]?.message);
   await page.evaluate(([key, draft]) => localStorage.setItem(key, draft), [
-    `keel.draft.${sessionId}`,
+    `keel.draft.${(await view()).session.createdBy}.${sessionId}`,
     unanswered,
   ] as const);
   await page.reload();

@@ -1,13 +1,14 @@
 import { type Attachment, newClientId, type TextAttachment } from "@keel/client";
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useMutationState } from "@tanstack/react-query";
 import { ArrowUp, CornerDownRight, ListEnd } from "lucide-react";
 import { type ReactNode, type SyntheticEvent, useEffect, useEffectEvent, useRef, useState } from "react";
+import { useMe } from "~/data/account.ts";
 import { useStatus } from "~/data/server.ts";
 import { Button, IconButton } from "~/ui/Button.tsx";
 import { Problem } from "~/ui/Callout.tsx";
 import { isEnter } from "~/ui/hooks.ts";
 import { AttachButton, readAttachments, Thumbnails, type Upload } from "./Attachments.tsx";
-import { useDraft } from "./draft.ts";
+import { draftKey, useDraft } from "./draft.ts";
 import { type Folder, useMentions } from "./useMentions.tsx";
 
 export interface Message {
@@ -19,7 +20,8 @@ export interface Message {
 }
 
 interface Props {
-  draftKey: string;
+  /** Whose draft it edits: a session's id, or "new". */
+  place: string;
   placeholder: string;
   onSend(message: Message): Promise<unknown>;
   /** Set if `onSend` may be repeated with the same clientId. A send that a reload cut short is then finished. */
@@ -36,22 +38,30 @@ interface Props {
 
 const touch = matchMedia("(pointer: coarse)");
 
-export function Composer({ draftKey, placeholder, onSend, repeatable, folder, busy, actions, children }: Props) {
-  const [draft, setDraft, { removeItem: clearDraft }] = useDraft(draftKey);
+export function Composer(props: Props) {
+  const userId = useMe()?.user.id;
+  return userId && <Editor key={userId} userId={userId} {...props} />;
+}
+
+function Editor(props: Props & { userId: string }) {
+  const { userId, place, placeholder, onSend, repeatable, folder, busy, actions, children } = props;
+  const key = draftKey(userId, place);
+  const [draft, setDraft, clearDraft] = useDraft(key);
   const [uploads, setUploads] = useState<Upload[]>([]);
   const field = useRef<HTMLTextAreaElement>(null);
   const mentions = useMentions(folder, field, draft.text, (text) => setDraft({ text }));
   const offline = useStatus() === "offline";
-  const send = useMutation({
+  const { mutate: send } = useMutation({
+    mutationKey: [key],
     mutationFn: onSend,
     meta: { inline: true },
-    onError: (_, { text }) => setDraft({ text }),
-    onSuccess: () => {
-      clearDraft();
-      setUploads([]);
-    },
+    onError: (_, { text, clientId }) => setDraft({ text, clientId, failed: true }),
+    onSuccess: clearDraft,
   });
-  const ready = !send.isPending && draft.text.trim() !== "";
+  // A send outlives its composer when the person looks at another screen meanwhile.
+  const latest = useMutationState({ filters: { mutationKey: [key] } }).at(-1);
+  const sending = latest?.status === "pending";
+  const ready = !sending && draft.text.trim() !== "";
   const steerable = busy && ready;
 
   const submit = (steer?: boolean) => {
@@ -59,14 +69,14 @@ export function Composer({ draftKey, placeholder, onSend, repeatable, folder, bu
     const message = { text: draft.text, clientId: draft.clientId ?? newClientId(), steer };
     // Attachments do not survive a reload, and their message must not go out without them.
     if (repeatable && uploads.length === 0) setDraft(message);
-    send.mutate({
-      ...message,
-      images: uploads.flatMap(({ pictureType, data }) => (pictureType ? [{ data }] : [])),
-      files: uploads.flatMap(({ pictureType, name, data }) => (pictureType ? [] : [{ name, data }])),
-    });
+    const images = uploads.flatMap(({ pictureType, data }) => (pictureType ? [{ data }] : []));
+    const files = uploads.flatMap(({ pictureType, name, data }) => (pictureType ? [] : [{ name, data }]));
+    const keepLaterUploads = () => setUploads((held) => held.filter((upload) => !uploads.includes(upload)));
+    send({ ...message, images, files }, { onSuccess: keepLaterUploads });
   };
   const finishSend = useEffectEvent(() => {
-    if (draft.clientId) send.mutate({ ...draft, clientId: draft.clientId });
+    const { text, clientId, steer, failed } = draft;
+    if (clientId && !failed && !sending) send({ text, clientId, steer });
   });
   useEffect(() => finishSend(), []);
 
@@ -82,8 +92,8 @@ export function Composer({ draftKey, placeholder, onSend, repeatable, folder, bu
 
   return (
     <div className="flex flex-col gap-2">
-      <Problem error={send.error} />
-      {send.isPending && offline && (
+      <Problem error={latest?.error} />
+      {sending && offline && (
         <p role="status" className="px-1 text-faint text-sm">
           Sends when Keel is back
         </p>
@@ -100,7 +110,7 @@ export function Composer({ draftKey, placeholder, onSend, repeatable, folder, bu
           dir="auto"
           placeholder={placeholder}
           value={draft.text}
-          readOnly={send.isPending}
+          readOnly={sending}
           className="field-sizing-content block max-h-[35dvh] min-h-14 w-full resize-none px-3.5 pt-3 text-body outline-none read-only:text-faint"
           onChange={(event) => setDraft({ text: event.target.value })}
           onPaste={(event) => event.clipboardData.types.includes("text/plain") || takeFiles(event, event.clipboardData)}

@@ -2,6 +2,7 @@ import { KeelError, type RewindScope, type Rewind as Rewound, type View } from "
 import { type ReactNode, useState } from "react";
 import { navigate } from "wouter/use-browser-location";
 import { seedDraft } from "~/composer/draft.ts";
+import { useMe } from "~/data/account.ts";
 import { plural } from "~/data/format.ts";
 import { entries } from "~/data/labels.ts";
 import { sessionPath } from "~/data/paths.ts";
@@ -28,6 +29,7 @@ function report({ files, tooLarge = [] }: Rewound) {
 
 export function Rewind({ view, turnId, onClose }: { view: View; turnId: string; onClose(): void }) {
   const { sessionId } = useScope();
+  const me = useMe();
   const [scope, setScope] = useState<RewindScope>("both");
   const message = view.rows.find((row) => row.turnId === turnId && row.kind === "user");
   const later = view.turns.length - 1 - view.turns.findIndex(({ id }) => id === turnId);
@@ -37,7 +39,7 @@ export function Rewind({ view, turnId, onClose }: { view: View; turnId: string; 
       report(done);
       onClose();
       if (!done.branchId) return;
-      if (message && !message.erased) seedDraft(done.branchId, message.text);
+      if (me && message && !message.erased) seedDraft(me.user.id, done.branchId, message.text);
       navigate(sessionPath(done.branchId));
     },
   });

@@ -28,7 +28,7 @@ export function SessionComposer({ session, context }: { session: Session; contex
   );
   return (
     <Composer
-      draftKey={sessionId}
+      place={sessionId}
       placeholder={placeholders[session.status]}
       folder={{ sessionId }}
       busy={busy}

@@ -61,7 +61,7 @@ export function NewSession({
       <div className="column my-auto max-w-2xl! pb-[12dvh]">
         <h2 className="mb-5 px-1 font-semibold text-xl">What should we work on?</h2>
         <Composer
-          draftKey="new"
+          place="new"
           placeholder={`Describe a change to ${workspace.name}, or ask about it`}
           folder={{ workspaceId: workspace.id }}
           onSend={start}
