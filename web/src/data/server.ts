@@ -26,9 +26,12 @@ export const cache = new QueryClient({
   }),
 });
 
+/** A first read that is under way would be left to finish, though the watch that it began with is gone. */
+const readAllAgain = () => cache.cancelQueries().then(() => cache.invalidateQueries());
+
 let lostConnection = false;
 client.on("status", (status) => {
-  if (status === "online" && lostConnection) void cache.invalidateQueries();
+  if (status === "online" && lostConnection) void readAllAgain();
   lostConnection ||= status === "offline";
 });
 addEventListener("online", () => client.reconnect());

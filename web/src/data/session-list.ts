@@ -33,6 +33,8 @@ export function useSessionList(archived: boolean) {
   const query = useInfiniteQuery({
     queryKey: key(archived),
     staleTime: Infinity,
+    // Placing a session marks a list as fresh, so one that is out of sight could not be told that it is stale.
+    gcTime: 0,
     initialPageParam: undefined as string | undefined,
     getNextPageParam: (page: SessionPage) => page.before || undefined,
     queryFn: async ({ pageParam }) => {

@@ -42,7 +42,7 @@ export function ChangesPanel({ view }: { view: View }) {
               {turn.changes.problem}
             </Callout>
           )}
-          <Files key={turn.id} turn={turn} />
+          <Files key={turn.id} turn={turn} erased={view.rows.filter((row) => row.erased).length} />
         </Section>
       ) : (
         <Empty icon={FileDiff} title={view.before ? "No changes in the latest turns" : "No file has changed"}>
@@ -55,10 +55,11 @@ export function ChangesPanel({ view }: { view: View }) {
   );
 }
 
-function Files({ turn }: { turn: Turn }) {
+/** An erasure withholds diffs, so they are read again whenever the count of `erased` rows changes. */
+function Files({ turn, erased }: { turn: Turn; erased: number }) {
   const { sessionId } = useScope();
   const query = useInfiniteQuery({
-    queryKey: ["turn.changes", sessionId, turn.id, turn.changes, turn.status],
+    queryKey: ["turn.changes", sessionId, turn.id, turn.changes, turn.status, erased],
     initialPageParam: 0,
     getNextPageParam: (page: FileChanges) => page.next,
     queryFn: ({ pageParam }) => client.call("turn.changes", { sessionId, turnId: turn.id, offset: pageParam }),

@@ -1,24 +1,21 @@
-import { useSearchParams } from "wouter";
+import { navigate, useSearch } from "wouter/use-browser-location";
 import { NamedOptions, Select } from "./Form.tsx";
 
 /** Filters live in the URL, so that a view can be reloaded and passed on. */
 export function useFilters() {
-  const [search, setSearch] = useSearchParams();
-  const set = (name: string, value: string) =>
-    setSearch(
-      (previous) => {
-        const next = new URLSearchParams(previous);
-        if (value) next.set(name, value);
-        else next.delete(name);
-        return next;
-      },
-      { replace: true },
-    );
+  // wouter's useSearchParams decodes twice, which turns a typed "%20" into a space.
+  const search = new URLSearchParams(useSearch());
+  const set = (name: string, value: string) => {
+    const next = new URL(location.href);
+    if (value) next.searchParams.set(name, value);
+    else next.searchParams.delete(name);
+    navigate(next.pathname + next.search, { replace: true });
+  };
   return {
     get: (name: string) => search.get(name) || undefined,
     set,
     any: search.size > 0,
-    clear: () => setSearch({}),
+    clear: () => navigate(location.pathname),
   };
 }
 
