@@ -8,6 +8,7 @@ import { age } from "~/data/format.ts";
 import { useInbox } from "~/data/inbox.ts";
 import { promptPath } from "~/data/paths.ts";
 import { PromptCard } from "~/prompt/PromptCard.tsx";
+import { settleMs } from "~/prompt/PromptFrame.tsx";
 import { SessionContext } from "~/session/context.ts";
 import { useNotificationSetting } from "~/shell/notifications.ts";
 import { ScrollingPage } from "~/shell/Page.tsx";
@@ -16,8 +17,6 @@ import { Button } from "~/ui/Button.tsx";
 import { useNow, useTopFirst } from "~/ui/hooks.ts";
 import { Paged } from "~/ui/Paged.tsx";
 import { Empty } from "~/ui/States.tsx";
-
-const settleMs = 600;
 
 export default function Inbox() {
   const { query, items = [] } = useInbox();
@@ -73,7 +72,7 @@ function useJustMoved(order: string): boolean {
 }
 
 function Entry({ item, now }: { item: InboxItem; now: number }) {
-  const { prompt, call, session, senderName, canAllow } = item;
+  const { prompt, call, session, senderName } = item;
   const workspace = useWorkspace(session.workspaceId);
   const [memory] = useState(() => new Map<string, unknown>());
   const scope = useMemo(
@@ -101,7 +100,7 @@ function Entry({ item, now }: { item: InboxItem; now: number }) {
         </time>
       </div>
       <SessionContext value={scope}>
-        <PromptCard prompt={prompt} row={call} canAllow={canAllow} />
+        <PromptCard prompt={prompt} row={call} />
       </SessionContext>
     </li>
   );

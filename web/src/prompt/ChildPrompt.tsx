@@ -8,7 +8,7 @@ import { Problem } from "~/ui/Callout.tsx";
 import { PromptCard } from "./PromptCard.tsx";
 
 /** A prompt that a subagent waits on, shown in the session that it works for. */
-export function ChildPrompt({ of: { sessionId, promptId }, canAllow }: { of: PromptRef; canAllow: boolean }) {
+export function ChildPrompt({ of: { sessionId, promptId } }: { of: PromptRef }) {
   const outer = useScope();
   const scope = useMemo(() => ({ ...outer, sessionId }), [outer, sessionId]);
   const { view, error } = useChildSession(sessionId);
@@ -22,7 +22,7 @@ export function ChildPrompt({ of: { sessionId, promptId }, canAllow }: { of: Pro
           {view.session.title || "without a title"}
         </Link>
       </p>
-      <PromptCard prompt={prompt} row={view.rows.find(({ id }) => id === prompt.rowId)} canAllow={canAllow} />
+      <PromptCard prompt={prompt} row={view.rows.find(({ id }) => id === prompt.rowId)} />
     </SessionContext>
   );
 }

@@ -1,5 +1,7 @@
 import type { Decision, Expansion, Lifetime, Prompt, Row } from "@keel/client";
 import { ListChecks, ShieldAlert } from "lucide-react";
+import { useState } from "react";
+import { useInbox } from "~/data/inbox.ts";
 import { entries, lifetimes, modes } from "~/data/labels.ts";
 import { useAction } from "~/data/server.ts";
 import { useRemembered, useScope } from "~/session/context.ts";
@@ -39,8 +41,6 @@ function question({ kind, expansion, unconfined }: Prompt, row?: Row): string {
 interface Props {
   prompt: Prompt;
   row?: Row;
-  /** False if this person may only deny it. */
-  canAllow?: boolean;
 }
 
 /** A prompt that waits for a person: what is asked, why, and what it would open. */
@@ -48,7 +48,7 @@ export function PromptCard(props: Props) {
   return props.prompt.kind === "question" ? <QuestionCard prompt={props.prompt} /> : <Approval {...props} />;
 }
 
-function Approval({ prompt, row, canAllow = true }: Props) {
+function Approval({ prompt, row }: Props) {
   const { sessionId } = useScope();
   const [answer = {}, setAnswer] = useRemembered<Answer>(`answer:${sessionId}:${prompt.id}`);
   const path = row && argument(row, "path");
@@ -58,12 +58,7 @@ function Approval({ prompt, row, canAllow = true }: Props) {
     <Callout>The call is further up. Scroll to it before you answer.</Callout>
   );
   const controls = (
-    <Controls
-      prompt={prompt}
-      canAllow={canAllow}
-      answer={answer}
-      onChange={(change) => setAnswer({ ...answer, ...change })}
-    />
+    <Controls prompt={prompt} answer={answer} onChange={(change) => setAnswer({ ...answer, ...change })} />
   );
   if (prompt.switchesTo) {
     const { label, hint } = modes[prompt.switchesTo];
@@ -124,13 +119,16 @@ function Approval({ prompt, row, canAllow = true }: Props) {
 
 interface ControlsProps {
   prompt: Prompt;
-  canAllow: boolean;
   answer: Answer;
   onChange(change: Answer): void;
 }
 
-function Controls({ prompt, canAllow, answer, onChange }: ControlsProps) {
+function Controls({ prompt, answer, onChange }: ControlsProps) {
   const { sessionId, workspace } = useScope();
+  // The inbox holds the server's judgement. Past its loaded pages, the server's refusal has to say it.
+  const canAllow = useInbox().items?.find((item) => item.prompt.id === prompt.id)?.canAllow ?? true;
+  // A note that scrolls back into view must not take the focus.
+  const [asked, setAsked] = useState(false);
   // Errors are toasts, since the card is gone if someone else answered first.
   const send = useAction("prompt.answer");
   const { lifetime = "session", expansion, note } = answer;
@@ -150,7 +148,7 @@ function Controls({ prompt, canAllow, answer, onChange }: ControlsProps) {
       {note !== undefined && (
         <Input
           aria-label="Note to the agent"
-          autoFocus
+          autoFocus={asked}
           placeholder="Tell the agent why, or what to do instead"
           value={note}
           onChange={({ target }) => onChange({ note: target.value })}
@@ -161,7 +159,10 @@ function Controls({ prompt, canAllow, answer, onChange }: ControlsProps) {
           look="quiet"
           className="-ml-2"
           aria-pressed={note !== undefined}
-          onClick={() => onChange({ note: note === undefined ? "" : undefined })}
+          onClick={() => {
+            setAsked(true);
+            onChange({ note: note === undefined ? "" : undefined });
+          }}
         >
           Add a note
         </Button>

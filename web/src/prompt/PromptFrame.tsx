@@ -1,7 +1,7 @@
 import type { Prompt } from "@keel/client";
 import clsx from "clsx";
 import { Link2, type LucideIcon } from "lucide-react";
-import { type MouseEvent, type ReactNode, useId } from "react";
+import { type MouseEvent, type ReactNode, useId, useLayoutEffect, useState } from "react";
 import { moment } from "~/data/format.ts";
 import { promptPath } from "~/data/paths.ts";
 import { useScope } from "~/session/context.ts";
@@ -21,8 +21,9 @@ interface Props {
 export function PromptFrame({ prompt, icon: Icon, title, calm, controls, children }: Props) {
   const { sessionId, readOnly } = useScope();
   const heading = useId();
+  const justReplaced = useJustReplaced();
   return (
-    <div className="py-2">
+    <div className={clsx("py-2", justReplaced && "pointer-events-none")}>
       <section
         aria-labelledby={heading}
         className={clsx(
@@ -50,6 +51,26 @@ export function PromptFrame({ prompt, icon: Icon, title, calm, controls, childre
       </section>
     </div>
   );
+}
+
+/** How long a card that has taken another's place ignores clicks. */
+export const settleMs = 600;
+
+let lastLeftAt = -Infinity;
+
+/** True if another card has only just left, perhaps answered by someone else while a click was on its way to it. */
+function useJustReplaced(): boolean {
+  const [wary, setWary] = useState(false);
+  useLayoutEffect(() => {
+    const left = lastLeftAt + settleMs - performance.now();
+    setWary(left > 0);
+    const timer = setTimeout(() => setWary(false), left);
+    return () => {
+      clearTimeout(timer);
+      lastLeftAt = performance.now();
+    };
+  }, []);
+  return wary;
 }
 
 /** The second half of a double click would land on the next prompt, unread. */

@@ -19,7 +19,7 @@ const announcements = {
 
 /** What stays below the transcript: the state of the work, and the way to take part in it. */
 export function Dock({ view, damage, children }: { view: View; damage?: Diagnostic; children: ReactNode }) {
-  const { workspace, readOnly, rewindable } = useScope();
+  const { workspace, watching, readOnly, rewindable } = useScope();
   const open = useOpenDialog();
   const { session } = view;
   const rewindId = view.turns.at(-1)?.rewindId;
@@ -39,8 +39,13 @@ export function Dock({ view, damage, children }: { view: View; damage?: Diagnost
         )}
         {view.tasks.length > 0 && <Tasks tasks={view.tasks} working={session.status === "running"} />}
         {view.queue.length > 0 && <Queue queue={view.queue} idle={session.status === "idle"} />}
-        {workspace?.role === "viewer" && (
-          <Callout>You can follow this session. To take part, ask an owner of the workspace.</Callout>
+        {watching && (
+          <Callout>
+            You can follow this session.{" "}
+            {workspace?.role === "viewer"
+              ? "To take part, ask an owner of the workspace."
+              : "In Bypass mode only admins take part, so ask one to change the mode."}
+          </Callout>
         )}
         {session.parent ? (
           <Callout

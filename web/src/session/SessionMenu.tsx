@@ -11,7 +11,7 @@ import { useScope } from "./context.ts";
 import { useOpenDialog } from "./dialog-request.ts";
 
 export function SessionMenu({ session, onErase }: { session: Session; onErase(): void }) {
-  const { sessionId, workspace, readOnly, delegated } = useScope();
+  const { sessionId, watching, readOnly, delegated } = useScope();
   const [renaming, setRenaming] = useState(false);
   const open = useOpenDialog();
   const update = useAction("session.update");
@@ -29,7 +29,7 @@ export function SessionMenu({ session, onErase }: { session: Session; onErase():
             Erase a message or a call
           </MenuItem>
         )}
-        {workspace?.role !== "viewer" && !delegated && (
+        {!watching && !delegated && (
           <>
             <MenuSeparator />
             <MenuItem icon={Pencil} onClick={() => setRenaming(true)}>

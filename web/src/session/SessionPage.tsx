@@ -26,13 +26,15 @@ export function SessionPage({ sessionId, target }: { sessionId: string; target?:
   const [erasing, setErasing] = useState(false);
   const [openedAt, setOpenedAt] = useState<number>();
   if (view && openedAt === undefined) setOpenedAt(view.seq);
-  const readOnly = workspace?.role === "viewer" || damage !== undefined;
+  const me = useMe()?.user;
+  const watching = workspace?.role === "viewer" || (view?.session.mode === "bypass" && me?.admin === false);
+  const readOnly = watching || damage !== undefined;
   const delegated = Boolean(view?.session.parent);
-  const inCharge = useMe()?.user.id === view?.session.createdBy || workspace?.role === "owner";
+  const inCharge = me?.id === view?.session.createdBy || workspace?.role === "owner";
   const rewindable = inCharge && !readOnly && !delegated && view?.session.status === "idle";
   const scope = useMemo(
-    () => ({ sessionId, workspace, readOnly, delegated, rewindable, erasing, openedAt, memory }),
-    [sessionId, workspace, readOnly, delegated, rewindable, erasing, openedAt, memory],
+    () => ({ sessionId, workspace, watching, readOnly, delegated, rewindable, erasing, openedAt, memory }),
+    [sessionId, workspace, watching, readOnly, delegated, rewindable, erasing, openedAt, memory],
   );
 
   if (error && (!view || error.code === "not_found" || error.code === "forbidden")) {

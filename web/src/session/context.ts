@@ -5,7 +5,9 @@ import { useSearchParams } from "wouter";
 export interface SessionScope {
   sessionId: string;
   workspace?: WorkspaceEntry;
-  /** Set for a viewer, and in a damaged session. */
+  /** Set for a viewer, and for all but admins in Bypass mode. */
+  watching?: boolean;
+  /** Set while watching, and in a damaged session. */
   readOnly: boolean;
   /** Set in a subagent's session. People answer its prompts, but only its parent gives it work. */
   delegated?: boolean;

@@ -11,7 +11,6 @@ import { sessionPath } from "~/data/paths.ts";
 import { ChildPrompt } from "~/prompt/ChildPrompt.tsx";
 import { PromptCard } from "~/prompt/PromptCard.tsx";
 import { SettledPrompt } from "~/prompt/SettledPrompt.tsx";
-import { useScope } from "~/session/context.ts";
 import { Button, IconButton } from "~/ui/Button.tsx";
 import { Scroller } from "~/ui/Scroller.tsx";
 import { notify } from "~/ui/toast.ts";
@@ -50,7 +49,6 @@ export function Transcript({ view, live, retry, target, loadOlder }: Props) {
   const turns = useMemo(() => new Map(view.turns.map((turn) => [turn.id, turn])), [view.turns]);
   const latest = view.turns.at(-1);
   const me = useMe();
-  const { workspace } = useScope();
   const prepended = useChanged(view.before);
 
   // An answer that grows faster than it is measured drops out of the window, and would be built again whole.
@@ -68,6 +66,12 @@ export function Transcript({ view, live, retry, target, loadOlder }: Props) {
   });
   const seeking = target && `${target.id} ${targetIndex >= 0 || view.before}`;
   useEffect(() => void (seeking && seekTarget()), [seeking]);
+
+  // Going to a link stopped the following. Whoever answers the prompt there wants to see what comes of it.
+  const linked = items[targetIndex];
+  const waits = linked?.type === "prompt" && linked.prompt.status === "pending";
+  const answered = useChanged(waits) && linked?.type === "prompt" && !waits && atEnd;
+  useEffect(() => void (answered && follow(true)), [answered, follow]);
 
   // A turn that the queue begins by itself must not pull the page away from what is being read.
   const queued = useRef(new Set<string>());
@@ -96,10 +100,9 @@ export function Transcript({ view, live, retry, target, loadOlder }: Props) {
         />
       );
     }
-    const canAllow = !workspace?.settings.separateApprover || turns.get(item.turnId)?.userId !== me?.user.id;
-    if (item.type === "childPrompt") return <ChildPrompt of={item.of} canAllow={canAllow} />;
+    if (item.type === "childPrompt") return <ChildPrompt of={item.of} />;
     if (item.prompt.status !== "pending") return <SettledPrompt prompt={item.prompt} row={item.row} />;
-    return <PromptCard prompt={item.prompt} row={item.row} canAllow={canAllow} />;
+    return <PromptCard prompt={item.prompt} row={item.row} />;
   };
 
   return (

@@ -1,5 +1,6 @@
 import type { Row, Turn } from "@keel/client";
 import { ChevronLeft, ChevronRight, Pencil } from "lucide-react";
+import { useState } from "react";
 import { navigate } from "wouter/use-browser-location";
 import { useNames } from "~/data/account.ts";
 import { turnPath } from "~/data/paths.ts";
@@ -18,6 +19,12 @@ export function UserMessage({ row, turn, joined }: { row: Row; turn?: Turn; join
   const { sessionId, readOnly, delegated, erasing } = useScope();
   const author = useNames()(row.userId);
   const [edited, setEdited] = useRemembered<string>(`edit:${row.id}`);
+  // An edit that scrolls back into view must not take the focus.
+  const [asked, setAsked] = useState(false);
+  const edit = () => {
+    setAsked(true);
+    setEdited(row.erased ? "" : row.text);
+  };
   const [whole, setWhole] = useRemembered<boolean>(`whole:${row.id}`);
   const clipped = !whole && row.text.length > 2 * clippedLength;
   const sender = delegated ? "The parent agent" : author !== "you" && author;
@@ -34,7 +41,7 @@ export function UserMessage({ row, turn, joined }: { row: Row; turn?: Turn; join
         >
           <Textarea
             aria-label="Edited message"
-            autoFocus
+            autoFocus={asked}
             required
             value={edited}
             onChange={(event) => setEdited(event.target.value)}
@@ -60,9 +67,7 @@ export function UserMessage({ row, turn, joined }: { row: Row; turn?: Turn; join
       <div className="-mt-0.5 flex items-center">
         <div className="flex transition-opacity pointer-fine:not-group-hover:not-focus-within:opacity-0">
           {!row.erased && <CopyButton text={row.text} label="Copy the message" />}
-          {!readOnly && !delegated && !joined && (
-            <IconButton icon={Pencil} label="Edit the message" onClick={() => setEdited(row.erased ? "" : row.text)} />
-          )}
+          {!readOnly && !delegated && !joined && <IconButton icon={Pencil} label="Edit the message" onClick={edit} />}
           {!erasing && <EraseButton row={row} authorId={row.userId} />}
         </div>
         {clipped && (
