@@ -20,12 +20,20 @@ export function parseAddress(typed: string): Place {
   return { origin: url.origin, path: url.pathname + url.search + url.hash };
 }
 
-/** Reads keel://HOST/sessions/…. Anyone can make such a link, so it leads to sessions and the inbox, never to a sign-in. */
-export function parseDeepLink(link: string): Place | undefined {
+/**
+ * Reads keel://HOST/sessions/…. Anyone can make such a link, so it leads to sessions and the inbox, never to a sign-in.
+ * It names no scheme, so a link to the host of the `open` server takes that server's.
+ */
+export function parseDeepLink(link: string, open?: string): Place | undefined {
   const [, host, path = ""] =
     /^keel:\/\/([\w.-]+(?::\d+)?|\[[\da-f:]+\](?::\d+)?)(\/|\/inbox|\/sessions(?:\/[\w-]+)+)?$/i.exec(link) ?? [];
-  return host && URL.canParse(`https://${host}`) ? parseAddress(host + path) : undefined;
+  if (!host || !URL.canParse(`https://${host}`)) return undefined;
+  return parseAddress(originOf(`http://${host}`) === open ? open + path : host + path);
 }
+
+/** Reports a link to an attachment or a kept output, which a browser without the app's sign-in would be refused. */
+export const isBlobOf = (origin: string, url: string) =>
+  originOf(url) === origin && /^\/api\/v1\/sessions\/[^/]+\/blobs\//.test(new URL(url).pathname);
 
 export const opensInBrowser = (url: string) => /^(https?|mailto):$/.test(parse(url)?.protocol ?? "");
 

@@ -9,14 +9,9 @@ import { connectWindow, serverWindow } from "./windows.ts";
 const vault = new Vault(join(app.getPath("userData"), "server.json"), safeStorage);
 const localServer = new LocalServer(process.env.KEEL_BINARY ?? join(process.resourcesPath, "keel"), process.env);
 
-/** The one window, with its server unless it shows the connect screen. */
-let current: { window: BrowserWindow; origin?: string } | undefined;
-
-function replaceWindow(window: BrowserWindow, origin?: string): void {
-  const previous = current;
-  current = { window, origin };
-  previous?.window.destroy();
-}
+/** The window on a server. It holds the drafts, so it stays until another server is entered. */
+let current: { window: BrowserWindow; origin: string } | undefined;
+let connectScreen: BrowserWindow | undefined;
 
 function visit({ origin, path }: Place): void {
   // A load is also rejected when the page moves on by itself. Real failures arrive as did-fail-load.
@@ -35,10 +30,8 @@ function deskFor(origin: string): Desk {
   };
 }
 
-async function enter(place: Place, local: boolean): Promise<void> {
+async function enter(place: Place, local: boolean, kept?: string): Promise<void> {
   const { origin } = place;
-  const saved = vault.load();
-  const kept = saved && !saved.local && saved.origin === origin ? saved.cookie : undefined;
   // This partition lives in memory, so the vault holds the only stored copy of the cookie.
   const browser = session.fromPartition(`server-${crypto.randomUUID()}`);
   const attributes = { httpOnly: true, sameSite: "lax", secure: origin.startsWith("https:") } as const;
@@ -55,12 +48,20 @@ async function enter(place: Place, local: boolean): Promise<void> {
     if (name === cookieName) signedIn((await browser.cookies.get({ url: origin, name }))[0]?.value);
   });
 
-  const window = serverWindow(origin, local, browser).on("closed", () => stopWatching?.());
+  const window = serverWindow(origin, local, browser).on("closed", () => {
+    stopWatching?.();
+    if (current?.window === window) current = undefined;
+  });
   const aborted = -3;
   window.webContents.on("did-fail-load", (_, code, problem, _url, isMainFrame) => {
-    if (isMainFrame && code !== aborted) choose({ address: origin, problem: `The page did not load: ${problem}` });
+    if (!isMainFrame || code === aborted) return;
+    choose({ address: origin, problem: `The page did not load: ${problem}` });
+    window.destroy();
   });
-  replaceWindow(window, origin);
+  // The app quits with its last window, so the new one comes first.
+  current?.window.destroy();
+  connectScreen?.destroy();
+  current = { window, origin };
   visit(place);
 }
 
@@ -70,22 +71,31 @@ const problemOf = (attempt: () => Promise<void>) =>
     (error: Error) => error.message,
   );
 
-const toLocal = () => problemOf(async () => enter(await localServer.open(), true));
+const toLocal = () =>
+  problemOf(async () => {
+    const { origin, cookie } = await localServer.open();
+    await enter({ origin, path: "/" }, true, cookie);
+  });
 const toTeam = (address: string) =>
   problemOf(async () => {
     const place = parseAddress(address);
     await probe(place.origin, net.fetch);
-    await enter(place, false);
+    const saved = vault.load();
+    await enter(place, false, saved && !saved.local && saved.origin === place.origin ? saved.cookie : undefined);
   });
 
 function choose(given: { address?: string; problem?: string } = {}): void {
-  replaceWindow(connectWindow({ toTeam, toLocal }, given));
+  const window = connectWindow({ toTeam, toLocal }, given).on("closed", () => {
+    if (connectScreen === window) connectScreen = undefined;
+  });
+  connectScreen?.destroy();
+  connectScreen = window;
 }
 
-/** A link to another server only fills in the connect screen. */
+/** A link to another server only opens the connect screen, with its address filled in. */
 function follow(links: string[]): void {
-  const place = links.map(parseDeepLink).find(Boolean);
-  if (!place) current?.window.show();
+  const place = links.map((link) => parseDeepLink(link, current?.origin)).find(Boolean);
+  if (!place) (connectScreen ?? current?.window)?.show();
   else if (place.origin === current?.origin) visit(place);
   else choose({ address: place.origin + place.path });
 }

@@ -1,7 +1,7 @@
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { promisify } from "node:util";
-import { type Place, parseAddress } from "./address.ts";
+import { cookieName } from "./inbox.ts";
 
 /** Throws unless a Keel that is ready answers at the origin. */
 export async function probe(origin: string, get: (url: string, init: RequestInit) => Promise<Response>): Promise<void> {
@@ -9,6 +9,20 @@ export async function probe(origin: string, get: (url: string, init: RequestInit
     throw new Error(`${origin} cannot be reached (${cause.message}). Check the address and your network.`);
   });
   if ((await response.text()).trim() !== "ok") throw new Error(`${origin} answers, but not as a Keel that is ready.`);
+}
+
+/** Trades a one-time link for a cookie. A page would do it too late for a keel:// link that comes with the launch. */
+async function redeem(link: string): Promise<{ origin: string; cookie: string }> {
+  const { origin, hash } = new URL(link);
+  const response = await fetch(`${origin}/api/v1/auth/link`, {
+    method: "POST",
+    headers: { origin, "content-type": "application/json" },
+    body: JSON.stringify({ code: hash.slice(1) }),
+    signal: AbortSignal.timeout(30_000),
+  });
+  const cookie = response.headers.get("set-cookie")?.match(`${cookieName}=([^;]+)`)?.[1];
+  if (!cookie) throw new Error(`${origin} refused the sign-in: ${await response.text()}`);
+  return { origin, cookie };
 }
 
 /** The server of this user's data directory. It stops only one that it started. */
@@ -22,10 +36,10 @@ export class LocalServer {
     this.#env = { ...env, KEEL_SERVER: "", KEEL_TOKEN: "" };
   }
 
-  /** Starts the server unless it runs, and returns a one-time sign-in link. */
-  async open(): Promise<Place> {
+  /** Starts the server unless it runs, and signs in to it. */
+  async open() {
     const running = await this.#keel("sessions", "--limit=1").catch(() => undefined);
-    return parseAddress(running ? (await this.#keel("signin-link")).stdout : await this.#start());
+    return redeem(running ? (await this.#keel("signin-link")).stdout : await this.#start());
   }
 
   async stop(): Promise<void> {

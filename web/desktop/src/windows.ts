@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { BrowserWindow, dialog, type Session, shell, type WebPreferences } from "electron";
-import { Navigation, opensInBrowser, originOf } from "./address.ts";
+import { isBlobOf, Navigation, opensInBrowser, originOf } from "./address.ts";
 import { channels, type KeelConnect, localArgument } from "./bridge.ts";
 
-/** Makes a window whose pages have no Node, go only where `allows` says, and open other links in the browser. */
+/** Makes a window whose pages have no Node, go only where `allows` says, and open no other window. */
 function confinedWindow(allows: (url: string) => boolean, preferences: WebPreferences = {}): BrowserWindow {
   const window = new BrowserWindow({
     width: 1280,
@@ -20,10 +20,7 @@ function confinedWindow(allows: (url: string) => boolean, preferences: WebPrefer
   const limit = (event: { url: string; preventDefault(): void }) => allows(event.url) || event.preventDefault();
   window.webContents.on("will-frame-navigate", limit);
   window.webContents.on("will-redirect", limit);
-  window.webContents.setWindowOpenHandler(({ url }) => {
-    if (opensInBrowser(url)) void shell.openExternal(url);
-    return { action: "deny" };
-  });
+  window.webContents.setWindowOpenHandler(() => ({ action: "deny" }));
   return window;
 }
 
@@ -40,6 +37,11 @@ export function serverWindow(origin: string, local: boolean, session: Session): 
   const window = confinedWindow((url) => navigation.allows(url), {
     session,
     additionalArguments: local ? [localArgument(origin)] : [],
+  });
+  window.webContents.setWindowOpenHandler(({ url }) => {
+    if (isBlobOf(origin, url)) window.webContents.downloadURL(url);
+    else if (opensInBrowser(url)) void shell.openExternal(url);
+    return { action: "deny" };
   });
   // The main process sends the notifications, so the page needs no more than its copy buttons do.
   const permitted = (permission: string) => permission === "clipboard-sanitized-write";

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -9,6 +9,7 @@ import { call, type Servers, script, startServers } from "../../e2e/servers.ts";
 import { channels, localArgument } from "../src/bridge.ts";
 import { cookieName } from "../src/inbox.ts";
 import { LocalServer, probe } from "../src/servers.ts";
+import type { Remembered } from "../src/vault.ts";
 import { fakeElectron } from "./electron.ts";
 
 const desktop = join(import.meta.dirname, "..");
@@ -36,7 +37,9 @@ async function launch(userData = temporary()) {
   vi.resetModules().doMock("electron", () => electron);
   await import("../src/main.ts");
   const window = (index: number) => vi.waitUntil(() => electron.windows[index], 60_000);
-  onTestFinished(() => void electron.windows.at(-1)?.destroy());
+  onTestFinished(() => {
+    for (const opened of electron.windows) opened.destroy();
+  });
   return { ...electron, userData, window };
 }
 
@@ -115,8 +118,7 @@ test("the local server's window is confined, gets the folder picker, and follows
     window.webContents.emit("will-frame-navigate", { url, preventDefault });
   expect(preventDefault).toHaveBeenCalledOnce();
 
-  const page = await render(window, window.loadURL.mock.calls[0]?.[0] ?? "", additionalArguments);
-  await page.waitForURL(`${servers.url}/`);
+  const page = await render(window, servers.url, additionalArguments);
   expect(await page.evaluate("keelDesktop.pickFolder()")).toBe("/projects/shop");
 
   app.app.emit("second-instance", {}, ["keel", `${servers.url.replace("http", "keel")}/sessions/a`]);
@@ -124,6 +126,45 @@ test("the local server's window is confined, gets the folder picker, and follows
   app.app.emit("open-url", {}, "keel://other.example/sessions/a");
   const query = { address: "https://other.example/sessions/a" };
   expect((await app.window(2)).loadFile).toHaveBeenCalledWith(expect.stringContaining("connect.html"), { query });
+  expect(window.destroy, "the window that holds the drafts").not.toHaveBeenCalled();
+});
+
+/** Starts the app as it was left on a server. */
+function relaunch(server: Remembered) {
+  const userData = temporary();
+  writeFileSync(join(userData, "server.json"), JSON.stringify(server));
+  return launch(userData);
+}
+
+test("a link that starts the app opens signed in to the local server", async () => {
+  const app = await relaunch({ local: true });
+  app.app.emit("open-url", {}, `${servers.url.replace("http", "keel")}/inbox`);
+  const window = await app.window(0);
+  await expect.poll(() => window.loadURL.mock.lastCall).toEqual([`${servers.url}/inbox`]);
+  const [{ value = "" } = {}] = await window.options.webPreferences.session.cookies.get();
+  await browser.context.addCookies([{ url: servers.url, name: cookieName, value }]);
+  const page = await render(window, `${servers.url}/inbox`);
+  await see(page, /Nothing waits for you|Sign in to Keel/);
+  expect(await page.title()).toBe("Inbox · Keel");
+});
+
+test("an attachment is saved by the window, which has the sign-in, and other links open outside", async () => {
+  const app = await relaunch({ local: false, origin: servers.url });
+  const { webContents } = await app.window(0);
+  const [attachment, elsewhere] = [servers.url, "https://example.com"].map((at) => `${at}/api/v1/sessions/a/blobs/b`);
+  for (const url of [attachment, elsewhere, "file:///notes"])
+    expect(webContents.setWindowOpenHandler.mock.lastCall?.[0]({ url })).toEqual({ action: "deny" });
+  expect(webContents.downloadURL.mock.calls).toEqual([[attachment]]);
+  expect(app.shell.openExternal.mock.calls).toEqual([[elsewhere]]);
+});
+
+test("a page that does not load leads back to the connect screen", async () => {
+  const app = await relaunch({ local: false, origin: servers.url });
+  const window = await app.window(0);
+  window.webContents.emit("did-fail-load", {}, -102, "ERR_CONNECTION_REFUSED", servers.url, true);
+  const query = { address: servers.url, problem: expect.stringContaining("REFUSED") };
+  expect(app.windows[1]?.loadFile).toHaveBeenCalledWith(expect.anything(), { query });
+  expect(window.destroy).toHaveBeenCalled();
 });
 
 test("a local server is started if none runs, says why it cannot start, and is stopped again", async () => {

@@ -11,11 +11,12 @@ export function fakeElectron(userData: string) {
     readonly webContents = Object.assign(new EventEmitter(), {
       ipc: { handle: this.handlers.set.bind(this.handlers) },
       setWindowOpenHandler: vi.fn(),
+      downloadURL: vi.fn(),
     });
     readonly loadURL = vi.fn(async (_: string) => {});
     readonly loadFile = vi.fn();
     readonly show = vi.fn();
-    readonly destroy = () => this.emit("closed");
+    readonly destroy = vi.fn(() => this.emit("closed"));
 
     constructor(readonly options: { webPreferences: { session: ReturnType<typeof fromPartition> } }) {
       super();
@@ -33,7 +34,7 @@ export function fakeElectron(userData: string) {
   }
 
   function fromPartition(name: string) {
-    let held: object[] = [];
+    let held: { name?: string; value?: string }[] = [];
     const cookies = Object.assign(new EventEmitter(), {
       get: async () => held,
       async set(cookie: object) {

@@ -23,6 +23,8 @@ test("a keel:// link leads to a session or the inbox, and nowhere else", () => {
   expect(parseDeepLink("keel://127.0.0.1:7420/inbox")?.origin).toBe("http://127.0.0.1:7420");
   for (const path of ["/signin#code", "/sessions/../signin", "/api/v1/rpc", "@other.example", ":99999"])
     expect(parseDeepLink(`keel://keel.example.com${path}`), path).toBeUndefined();
+  expect(parseDeepLink("keel://Box.lan:7420/inbox", "http://box.lan:7420")?.origin).toBe("http://box.lan:7420");
+  expect(parseDeepLink("keel://other.lan:7420/inbox", "http://box.lan:7420")?.origin).toBe("https://other.lan:7420");
   expect(parseDeepLink("--flag")).toBeUndefined();
 });
 
