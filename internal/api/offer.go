@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"net/url"
-	"sync"
-
-	"charm.land/catwalk/pkg/embedded"
 
 	"keel/internal/model"
+	"keel/internal/model/catalog"
 )
 
 // Offer is a connection that the server's environment has ready.
@@ -62,21 +60,12 @@ func (a *API) offers() (offers []Offer) {
 				ID: offer.ID, Name: u.Host, API: maker.compatible, BaseURL: baseURL, Variable: maker.urlVariable, key: offer.key,
 			})
 		case offer.key != "":
-			offer.DefaultModel = recommended()[offer.ID]
+			offer.DefaultModel = catalog.Recommended(offer.ID)
 			offers = append(offers, offer)
 		}
 	}
 	return offers
 }
-
-// recommended holds the catalogue's choice among each maker's models.
-var recommended = sync.OnceValue(func() map[string]string {
-	byMaker := map[string]string{}
-	for _, maker := range embedded.GetAll() {
-		byMaker[string(maker.ID)] = maker.DefaultLargeModelID
-	}
-	return byMaker
-})
 
 func (a *API) offer(id string) (Offer, error) {
 	for _, offer := range a.offers() {

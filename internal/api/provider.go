@@ -7,6 +7,7 @@ import (
 
 	"keel/internal/fault"
 	"keel/internal/model"
+	"keel/internal/model/catalog"
 )
 
 // Providers asks a model server about itself. Its failures are [*model.Error].
@@ -37,7 +38,7 @@ func (a *API) listModels(ctx context.Context, caller *Call, p ConnectionRef) (Mo
 // recommendedAmong goes by the ids alone, since a gateway serves a maker's models under any URL.
 func recommendedAmong(models []model.Info) string {
 	for _, maker := range makers {
-		if id := recommended()[maker.ID]; slices.ContainsFunc(models, func(m model.Info) bool { return m.ID == id }) {
+		if id := catalog.Recommended(maker.ID); slices.ContainsFunc(models, func(m model.Info) bool { return m.ID == id }) {
 			return id
 		}
 	}

@@ -4,9 +4,11 @@ package catalog
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"charm.land/catwalk/pkg/catwalk"
@@ -30,43 +32,68 @@ var makers = map[catwalk.InferenceProvider]string{
 	catwalk.InferenceProviderGemini:    "generativelanguage.googleapis.com",
 }
 
-const anyGateway = "*"
+// plan is what one endpoint serves. A host may have several, with their own limits and prices for the same model.
+type plan struct {
+	path   []string
+	models map[string]Entry
+}
 
-// byHost holds the entries by host, then by model id.
-var byHost = sync.OnceValue(func() map[string]map[string]Entry {
-	hosts := map[string]map[string]Entry{}
-	add := func(host string, models []catwalk.Model) {
-		if hosts[host] == nil {
-			hosts[host] = map[string]Entry{}
-		}
-		for _, m := range models {
-			hosts[host][m.ID] = entryOf(m)
-			if _, ok := hosts[host][undated(m.ID)]; !ok {
-				hosts[host][undated(m.ID)] = entryOf(m)
-			}
-		}
-	}
+type catalogue struct {
+	byHost map[string][]plan
+	// anywhere holds the makers' models.
+	anywhere map[string]Entry
+	// recommended holds the id of a model, by provider.
+	recommended map[string]string
+}
+
+var load = sync.OnceValue(func() catalogue {
+	c := catalogue{byHost: map[string][]plan{}, anywhere: map[string]Entry{}, recommended: map[string]string{}}
 	for _, p := range embedded.GetAll() {
+		models := entriesOf(p.Models)
+		c.recommended[string(p.ID)] = p.DefaultLargeModelID
 		if host, ok := makers[p.ID]; ok {
-			add(host, p.Models)
-			add(anyGateway, p.Models)
+			c.byHost[host] = append(c.byHost[host], plan{models: models})
+			maps.Copy(c.anywhere, models)
 		} else if u, err := url.Parse(p.APIEndpoint); err == nil && u.Host != "" {
-			add(u.Hostname(), p.Models)
+			c.byHost[hostOf(u)] = append(c.byHost[hostOf(u)], plan{pathOf(u), models})
 		}
 	}
-	return hosts
+	return c
 })
+
+func hostOf(u *url.URL) string { return strings.ToLower(u.Hostname()) }
+
+func pathOf(u *url.URL) []string { return strings.Split(strings.Trim(u.Path, "/"), "/") }
+
+// planAt returns the host's plan whose path begins most like base's, since each API that a plan
+// speaks has a base URL of its own. Of two that are as like, the shorter is the general one.
+func planAt(base *url.URL) (nearest plan) {
+	path, most := pathOf(base), -1
+	for _, p := range load().byHost[hostOf(base)] {
+		n := 0
+		for n < min(len(path), len(p.path)) && path[n] == p.path[n] {
+			n++
+		}
+		if n > most || n == most && len(p.path) < len(nearest.path) {
+			nearest, most = p, n
+		}
+	}
+	return nearest
+}
 
 var dateSuffix = regexp.MustCompile(`-(\d{8}|\d{4}-\d\d-\d\d|latest)$`)
 
 func undated(id string) string { return dateSuffix.ReplaceAllString(id, "") }
 
-// Knows reports whether host is a published provider's.
-func Knows(host string) bool { return byHost()[host] != nil }
+// Knows reports whether a base URL is a published provider's.
+func Knows(base *url.URL) bool { return planAt(base).models != nil }
 
-// Lookup finds a model as the given host serves it.
-func Lookup(host, id string) (Entry, bool) {
-	for _, models := range []map[string]Entry{byHost()[host], byHost()[anyGateway]} {
+// Recommended returns the catalogue's choice among the models of a provider, such as "anthropic".
+func Recommended(provider string) string { return load().recommended[provider] }
+
+// Lookup finds a model as it is served at a base URL.
+func Lookup(base *url.URL, id string) (Entry, bool) {
+	for _, models := range []map[string]Entry{planAt(base).models, load().anywhere} {
 		for _, name := range []string{id, undated(id)} {
 			if entry, ok := models[name]; ok {
 				entry.Info.ID = id
@@ -75,6 +102,18 @@ func Lookup(host, id string) (Entry, bool) {
 		}
 	}
 	return Entry{Info: model.Info{ID: id}}, false
+}
+
+// entriesOf also lists each model without its date, unless another has that id.
+func entriesOf(models []catwalk.Model) map[string]Entry {
+	entries := map[string]Entry{}
+	for _, m := range models {
+		entries[m.ID] = entryOf(m)
+		if _, ok := entries[undated(m.ID)]; !ok {
+			entries[undated(m.ID)] = entries[m.ID]
+		}
+	}
+	return entries
 }
 
 func entryOf(m catwalk.Model) Entry {

@@ -59,10 +59,10 @@ func (p *Providers) Describe(ctx context.Context, conn model.Connection, modelID
 	if err != nil {
 		return merge(conn, model.Info{ID: modelID}, model.Info{})
 	}
-	host, l := endpoint.Base().Hostname(), p.listing(conn, endpoint)
-	entry, catalogued := catalog.Lookup(host, modelID)
+	base, l := endpoint.Base(), p.listing(conn, endpoint)
+	entry, catalogued := catalog.Lookup(base, modelID)
 	// A list also holds prices, so only Ollama's question is spared by an edited window.
-	if mayList := !catalogued && catalog.Knows(host); mayList || cmp.Or(conn.Models[modelID].ContextWindow, conn.ContextWindow) == 0 {
+	if mayList := !catalogued && catalog.Knows(base); mayList || cmp.Or(conn.Models[modelID].ContextWindow, conn.ContextWindow) == 0 {
 		l.refresh(ctx, conn.API, endpoint, modelID, mayList)
 	}
 	l.mu.Lock()

@@ -45,7 +45,7 @@ func (p *Providers) List(ctx context.Context, conn model.Connection) ([]model.In
 	slices.Sort(ids)
 	infos := make([]model.Info, 0, len(ids))
 	for _, id := range slices.Compact(ids) {
-		entry, _ := catalog.Lookup(endpoint.Base().Hostname(), id)
+		entry, _ := catalog.Lookup(endpoint.Base(), id)
 		infos = append(infos, merge(conn, entry.Info, said[id]))
 	}
 	return infos, nil

@@ -90,7 +90,7 @@ func (p *Providers) Adapter(conn model.Connection) (model.Adapter, error) {
 
 func (p *Providers) adapter(endpoint *wire.Endpoint, backoff []time.Duration) *wire.Adapter {
 	traits := func(id string) wire.Traits {
-		entry, _ := catalog.Lookup(endpoint.Base().Hostname(), id)
+		entry, _ := catalog.Lookup(endpoint.Base(), id)
 		return entry.Traits
 	}
 	return &wire.Adapter{Endpoint: endpoint, Backoff: backoff, Traits: traits, Refusals: p.refusals}
