@@ -16,7 +16,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -106,7 +105,7 @@ func (s *Sandbox) Forget(sessionID string) error {
 	if sess != nil {
 		sess.close()
 	}
-	return RemoveTree(filepath.Join(s.stateDir, sessionID))
+	return RemoveTree(context.Background(), filepath.Join(s.stateDir, sessionID))
 }
 
 // WithScratch lends out the policy of a throwaway session with an empty, read-only workspace.
@@ -139,25 +138,6 @@ func realPath(path string) string {
 		return resolved
 	}
 	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
-}
-
-// RemoveTree also removes read-only folders, which Go's module cache is made of.
-func RemoveTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = root.Chmod(path, 0o700) // RemoveAll reports what is left
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
 
 var errClosed = fmt.Errorf("the sandbox is closed: %w", context.Canceled)

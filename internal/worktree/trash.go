@@ -23,14 +23,14 @@ func (s *Store) Remove(w ledger.Worktree) error {
 	return errors.Join(os.RemoveAll(s.path("pushed", w.ID)), os.RemoveAll(s.path("holds", w.ID)))
 }
 
-// EmptyTrash deletes the files of removed worktrees until ctx ends, first those that a crash left.
+// EmptyTrash deletes the files of removed worktrees until ctx ends, first those that a stop or a crash left.
 func (s *Store) EmptyTrash(ctx context.Context, log *slog.Logger) {
 	for {
 		trees, err := os.ReadDir(s.path("trash", ""))
-		for i := 0; i < len(trees) && ctx.Err() == nil; i++ {
-			err = errors.Join(err, sandbox.RemoveTree(s.path("trash", trees[i].Name())))
+		for _, tree := range trees {
+			err = errors.Join(err, sandbox.RemoveTree(ctx, s.path("trash", tree.Name())))
 		}
-		if err != nil {
+		if err != nil && ctx.Err() == nil {
 			log.WarnContext(ctx, "cannot delete a removed worktree; trying again with the next", "error", err)
 		}
 		select {
