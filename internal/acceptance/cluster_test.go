@@ -241,7 +241,8 @@ func (w *world) cutDatabase() (comeBack func()) {
 		require.NoError(w.t, err)
 	}
 	exec(`ALTER DATABASE ` + pgx.Identifier{name}.Sanitize() + ` ALLOW_CONNECTIONS false`)
-	exec(`SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = $1`, name)
+	// They end one by one, so the latest node's go first: while it is still connected, it rightly takes over from one that is not.
+	exec(`SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = $1 ORDER BY backend_start DESC`, name)
 	return func() {
 		exec(`ALTER DATABASE ` + pgx.Identifier{name}.Sanitize() + ` ALLOW_CONNECTIONS true`)
 		require.NoError(w.t, conn.Close(w.t.Context()))
