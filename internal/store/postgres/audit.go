@@ -29,15 +29,12 @@ func encodeDetails(details audit.Details) ([]byte, error) {
 	return json.Marshal(details, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 }
 
-// EraseCopies blanks the free text that the audit copied from these events of a
-// session: a tool call's input, a prompt's justification, a decision's note. The
+// eraseCopies blanks the free text that the audit copied from some events ($2) of a
+// session ($1): a tool call's input, a prompt's justification, a decision's note. The
 // entries stay, marked as erased, and no reindex brings the text back.
-func EraseCopies(ctx context.Context, tx pgx.Tx, sessionID string, seqs ...int64) error {
-	_, err := tx.Exec(ctx, `UPDATE audit_texts SET text = NULL WHERE session_id = $1 AND seq = ANY ($2)`, sessionID, seqs)
-	return wrap(err, "erase the audit's copies")
-}
+const eraseCopies = `UPDATE audit_texts SET text = NULL WHERE session_id = $1 AND seq = ANY ($2)`
 
-// EraseEntry is [EraseCopies] for the text of one entry, whose session must have been deleted. It returns that session's id.
+// EraseEntry blanks the free text of one entry, whose session must have been deleted. It returns that session's id.
 func (a *Accounts) EraseEntry(ctx context.Context, workspaceID string, id int64) (sessionID string, err error) {
 	var seqs []int64
 	var kept bool
@@ -50,7 +47,8 @@ func (a *Accounts) EraseEntry(ctx context.Context, workspaceID string, id int64)
 	case kept:
 		return "", fault.New(fault.Conflict, "this entry's session has the same text; erase the call there, which erases this copy too")
 	}
-	return sessionID, pgx.BeginFunc(ctx, a.pool, func(tx pgx.Tx) error { return EraseCopies(ctx, tx, sessionID, seqs...) })
+	_, err = a.pool.Exec(ctx, eraseCopies, sessionID, seqs)
+	return sessionID, wrap(err, "erase the audit's copies")
 }
 
 // Entries returns a page of the audit, latest first.

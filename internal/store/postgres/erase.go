@@ -72,13 +72,11 @@ func (l *Ledger) rewrite(ctx context.Context, tx pgx.Tx, r *store.Rewrite) error
 		FROM unnest($2::bigint[], $3::bytea[], $4::bytea[]) AS r (seq, digest, body)
 		WHERE e.session_id = $1 AND e.seq = r.seq`, r.SessionID, seqs, digests, bodies)
 	batch.Queue(`DELETE FROM blobs WHERE session_id = $1 AND id = ANY ($2)`, r.SessionID, r.DeleteBlobs)
+	for _, holder := range append([]store.Ancestor{{SessionID: r.SessionID, Seq: math.MaxInt64}}, r.Ancestors...) {
+		batch.Queue(eraseCopies, holder.SessionID, r.Emptied(holder.Seq))
+	}
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return err
-	}
-	for _, holder := range append([]store.Ancestor{{SessionID: r.SessionID, Seq: math.MaxInt64}}, r.Ancestors...) {
-		if err := EraseCopies(ctx, tx, holder.SessionID, r.Emptied(holder.Seq)...); err != nil {
-			return err
-		}
 	}
 	_, err := l.writeWhole(ctx, tx, &r.Append)
 	return err
