@@ -123,10 +123,9 @@ func cleanRules(rules []policy.Rule) (err error) {
 			return err
 		}
 		if r.Prefix = trim(r.Prefix); r.Prefix != "" {
-			_, err = cleanName(field+"prefix", r.Prefix)
-		}
-		if err := cmp.Or(err, oneOf(field+"verdict", r.Verdict, policy.Allow, policy.Prompt, policy.Block)); err != nil {
-			return err
+			if _, err := cleanName(field+"prefix", r.Prefix); err != nil {
+				return err
+			}
 		}
 		if err := r.Validate(); err != nil {
 			return invalid(strings.TrimSuffix(field, "."), "cannot be used: %v", err)
