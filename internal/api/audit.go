@@ -18,6 +18,7 @@ import (
 	"keel/internal/audit"
 	"keel/internal/auth"
 	"keel/internal/jsonrpc"
+	"keel/internal/paging"
 )
 
 // Audit keeps the record of who did what.
@@ -73,16 +74,16 @@ func (a *API) listAudit(ctx context.Context, c *Call, p ListAuditParams) (page A
 	if err != nil {
 		return page, err
 	}
-	at, err := p.position()
+	at, err := paging.Parse(p.Before, p.Limit)
 	if err != nil {
 		return page, err
 	}
-	if _, err := strconv.ParseInt(cmp.Or(at.id, "0"), 10, 64); err != nil {
-		return page, errBadCursor()
+	if _, err := strconv.ParseInt(cmp.Or(at.ID, "0"), 10, 64); err != nil {
+		return page, paging.BadCursor()
 	}
-	q.BeforeTime, q.BeforeID, q.Limit, q.TextBytes = at.time, at.id, at.limit+1, textBytes
+	q.BeforeTime, q.BeforeID, q.Limit, q.TextBytes = at.Time, at.ID, at.Limit+1, textBytes
 	entries, err := a.Audit.Entries(ctx, q)
-	page.Entries, page.Before = cutPage(entries, at.limit, func(e audit.Entry) (time.Time, string) { return e.Time, e.ID })
+	page.Entries, page.Before = paging.Cut(entries, at.Limit, func(e audit.Entry) (time.Time, string) { return e.Time, e.ID })
 	return page, err
 }
 

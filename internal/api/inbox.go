@@ -11,6 +11,7 @@ import (
 	"keel/internal/auth"
 	"keel/internal/boundary"
 	"keel/internal/inbox"
+	"keel/internal/paging"
 	"keel/internal/readmodel"
 	"keel/internal/workspace"
 	"keel/internal/ws"
@@ -55,7 +56,7 @@ type InboxPage struct {
 }
 
 func (a *API) listInbox(ctx context.Context, c *Call, p ListInboxParams) (page InboxPage, err error) {
-	at, err := p.position()
+	at, err := paging.Parse(p.Before, p.Limit)
 	if err != nil {
 		return page, err
 	}
@@ -71,8 +72,8 @@ func (a *API) listInbox(ctx context.Context, c *Call, p ListInboxParams) (page I
 	for _, g := range groups {
 		page.Total += g.Count
 	}
-	items, err := a.Inbox.Waiting(ctx, inbox.Query{Groups: groups, SessionID: p.SessionID, BeforeTime: at.time, BeforeID: at.id, Limit: at.limit + 1})
-	items, page.Before = cutPage(items, at.limit, func(i inbox.Item) (time.Time, string) { return i.Prompt.RaisedAt, i.Prompt.ID })
+	items, err := a.Inbox.Waiting(ctx, inbox.Query{Groups: groups, SessionID: p.SessionID, BeforeTime: at.Time, BeforeID: at.ID, Limit: at.Limit + 1})
+	items, page.Before = paging.Cut(items, at.Limit, func(i inbox.Item) (time.Time, string) { return i.Prompt.RaisedAt, i.Prompt.ID })
 	drove := map[string]func() (bool, error){} // by session, since it reads the turn
 	for _, item := range items {
 		id := item.Session.ID

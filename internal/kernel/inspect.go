@@ -8,6 +8,7 @@ import (
 	"keel/internal/fault"
 	"keel/internal/journal"
 	"keel/internal/ledger"
+	"keel/internal/paging"
 	"keel/internal/readmodel"
 	"keel/internal/trace"
 )
@@ -22,7 +23,7 @@ type RunPage struct {
 // Runs lists the runs of a session, or of one of its turns.
 func (k *Kernel) Runs(ctx context.Context, sessionID, turnID, before string, limit int) (RunPage, error) {
 	return within(ctx, k, sessionID, func(s *journal.Session) (page RunPage, err error) {
-		if limit, err = listLimit(limit); err != nil {
+		if limit, err = paging.Limit(limit); err != nil {
 			return page, err
 		}
 		from, to := int64(0), int64(journal.Everything)
@@ -36,7 +37,7 @@ func (k *Kernel) Runs(ctx context.Context, sessionID, turnID, before string, lim
 		if before != "" {
 			cursor, err := strconv.ParseInt(before, 10, 64)
 			if err != nil {
-				return page, errBadCursor
+				return page, paging.BadCursor()
 			}
 			to = min(to, cursor)
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -16,6 +15,7 @@ import (
 	"keel/internal/journal"
 	"keel/internal/ledger"
 	"keel/internal/model"
+	"keel/internal/paging"
 	"keel/internal/readmodel"
 	"keel/internal/store"
 )
@@ -202,21 +202,6 @@ func (k *Kernel) remove(ctx context.Context, s *journal.Session) error {
 	return k.Tools.Forget(s.ID())
 }
 
-// The size of a page of sessions or runs.
-const (
-	defaultListLimit = 50
-	maxListLimit     = 500
-)
-
-func listLimit(limit int) (int, error) {
-	if limit < 0 {
-		return 0, fault.New(fault.Invalid, "limit must not be negative.")
-	}
-	return min(cmp.Or(limit, defaultListLimit), maxListLimit), nil
-}
-
-var errBadCursor = fault.New(fault.Invalid, "before is not a cursor of this list; pass the before of the previous page.")
-
 // SessionPage is a page of the session list, latest first.
 type SessionPage struct {
 	Sessions []readmodel.Session `json:"sessions"`
@@ -226,25 +211,16 @@ type SessionPage struct {
 
 // List returns the sessions of the given workspaces, or of all if that is nil.
 func (k *Kernel) List(ctx context.Context, workspaceIDs []string, archived bool, before string, limit int) (page SessionPage, err error) {
-	if limit, err = listLimit(limit); err != nil {
+	at, err := paging.Parse(before, limit)
+	if err != nil {
 		return page, err
 	}
-	q := store.SessionQuery{WorkspaceIDs: workspaceIDs, Archived: archived, Limit: limit + 1}
-	if before != "" {
-		digits, id, _ := strings.Cut(before, ".")
-		micros, err := strconv.ParseUint(digits, 10, 56)
-		if err != nil || checkLabel("before", id) != nil {
-			return page, errBadCursor
-		}
-		q.BeforeTime, q.BeforeID = time.UnixMicro(int64(micros)), id
-	}
-	summaries, err := k.Store.Summaries(ctx, q)
-	for _, summary := range summaries[:min(len(summaries), limit)] {
+	summaries, err := k.Store.Summaries(ctx, store.SessionQuery{
+		WorkspaceIDs: workspaceIDs, Archived: archived, BeforeTime: at.Time, BeforeID: at.ID, Limit: at.Limit + 1,
+	})
+	summaries, page.Before = paging.Cut(summaries, at.Limit, func(s store.Summary) (time.Time, string) { return s.Session.UpdatedAt, s.Session.ID })
+	for _, summary := range summaries {
 		page.Sessions = append(page.Sessions, summary.Session)
-	}
-	if len(summaries) > limit {
-		last := page.Sessions[limit-1]
-		page.Before = new(strconv.FormatInt(last.UpdatedAt.UnixMicro(), 10) + "." + last.ID)
 	}
 	return page, err
 }
