@@ -56,8 +56,8 @@ func (sess *session) limitChecks(v *View, c *cell) []check {
 		}),
 		every(watchInterval, func(ctx context.Context) error {
 			return cmp.Or(
-				sess.tmp.check(ctx, filepath.Join(v.dir, "tmp"), Tmp, limits.Tmp),
-				sess.home.check(ctx, filepath.Join(v.dir, "home"), "$HOME", limits.Home))
+				sess.tmp.check(ctx, v.taken, filepath.Join(v.dir, "tmp"), Tmp, limits.Tmp),
+				sess.home.check(ctx, v.taken, filepath.Join(v.dir, "home"), "$HOME", limits.Home))
 		}),
 		keepDiskFree(sess.sandbox.stateDir),
 		keepDiskFree(v.policy.Workspace),
@@ -172,13 +172,14 @@ func field(text, name string) int64 {
 
 // usage is the size of one of a session's folders.
 type usage struct {
-	mu    sync.Mutex
-	bytes int64
-	due   time.Time
+	mu            sync.Mutex
+	bytes         int64
+	measured, due time.Time
 }
 
-// check objects only if the folder is over its limit and has grown, so a command can always clean up.
-func (u *usage) check(ctx context.Context, dir, name string, limit int64) error {
+// check objects only if the folder is over its limit and has grown since the command
+// was planned, so a command can always clean up.
+func (u *usage) check(ctx context.Context, planned time.Time, dir, name string, limit int64) error {
 	if !u.mu.TryLock() {
 		return nil // another command of the session is measuring
 	}
@@ -187,11 +188,14 @@ func (u *usage) check(ctx context.Context, dir, name string, limit int64) error 
 	if started.Before(u.due) {
 		return nil
 	}
+	const clockTick = 10 * time.Millisecond // by which a file's time may be behind
 	var bytes int64
+	written := false
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error { // files come and go
 		if err == nil {
 			if info, err := entry.Info(); err == nil {
 				bytes += max(statOf(info).Blocks*512, 512)
+				written = written || !info.IsDir() && planned.Sub(info.ModTime()) < clockTick
 			}
 		}
 		return ctx.Err()
@@ -199,8 +203,8 @@ func (u *usage) check(ctx context.Context, dir, name string, limit int64) error 
 	if ctx.Err() != nil {
 		return nil
 	}
-	grew := bytes > u.bytes
-	u.bytes, u.due = bytes, time.Now().Add(20*time.Since(started)) // measuring takes a twentieth of the time at most
+	grew := bytes > u.bytes && (written || u.measured.After(planned))                   // an older size says nothing about this command
+	u.bytes, u.measured, u.due = bytes, started, time.Now().Add(20*time.Since(started)) // measuring takes a twentieth of the time at most
 	if bytes > limit && grew {
 		return fmt.Errorf("%s holds more than %d MiB; delete files there", name, limit>>20)
 	}

@@ -11,13 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"keel/internal/boundary"
 )
-
-// maxConnections bounds the sockets that one listener can make the server hold.
-const maxConnections = 256
 
 // Proxy is an HTTP proxy for the commands of one session. It owns its
 // listeners and every connection made through them.
@@ -211,8 +206,4 @@ func splice(ctx context.Context, a, b net.Conn) {
 	back.Go(func() { pour(a, b) })
 	pour(b, a)
 	back.Wait()
-}
-
-func limit(listener net.Listener) net.Listener {
-	return netutil.LimitListener(listener, maxConnections)
 }

@@ -76,12 +76,12 @@ func planStopJob(c *call, in stopJobInput) (tool.Plan, error) {
 // The call succeeds however the command ended.
 func (c *call) reportJob(j *job) tool.Result {
 	if j.running() {
-		result := j.output.take()
+		result := j.output.take(true)
 		result.Output = withNotes(result.Output, c.sandbox.Notes(c.env.SessionID, j.id))
 		result.Output = withNote(result.Output, "%s is still running.", j.id)
 		return result
 	}
-	result := withExit(j.output.take(), j.exit)
+	result := withExit(j.output.take(false), j.exit)
 	result.Output, result.Failure = withNote(result.Output, "%s has ended.", j.id), ""
 	return result
 }

@@ -85,7 +85,7 @@ func (c *call) runCommand(ctx context.Context, command string, timeout time.Dura
 	if exit.Code != 0 {
 		exit.Notes = append(exit.Notes, c.loopbackHint(command)...)
 	}
-	result := output.take()
+	result := output.take(false)
 	if gitIsMounted.MatchString(result.Output) {
 		exit.Notes = append(exit.Notes, "Git's hooks and configuration are write-protected. If the task needs them changed or removed, "+
 			"ask for that file or that repository's folder with request_sandbox_boundary.")

@@ -220,3 +220,41 @@ func TestHugeOutputCostsBoundedMemoryAndCanBePaged(t *testing.T) {
 	assert.Equal(t, "last\n", a.ok("ReadOutput", args{"id": "kept", "offset": len(result.Full) - 5}))
 	a.fails(tool.InvalidInput, "ReadOutput", args{"id": "kept", "offset": len(result.Full)})
 }
+
+func TestNoCharacterIsCutInTwo(t *testing.T) {
+	t.Parallel()
+	a := newAgent(t)
+	a.put("wide", strings.Repeat("界", 3000)+"\n")
+	assert.Equal(t, "界[… 810 more bytes in this line]\n", strings.TrimPrefix(a.ok("Read", args{"path": "wide"}), "1\t"+strings.Repeat("界", 2729)))
+
+	id := a.background(`printf 'half\n\xc3'; until [ -e go ]; do sleep 0.01; done; printf '\xa9 whole\n\xc3'`)
+	assert.Equal(t, "half\n", a.awaitOutput(id, "half"))
+	a.put("go", "")
+	assert.Contains(t, a.ok("ReadJob", args{"id": id, "wait_ms": patience.Milliseconds()}), "é whole\n\uFFFD")
+}
+
+func TestEditingAFileOfManyLinesCostsBoundedMemory(t *testing.T) {
+	a := newAgent(t)
+	const size = 4 << 20
+	a.put("lines", strings.Repeat("\n", size)+"last line\n")
+	for says, in := range map[string]args{
+		"Replaced 1 match":                      edit("lines", "last", "final"),
+		fmt.Sprintf("%d\t\n%d\t", size, size+1): edit("lines", "\n line ", "x"),
+		"old_string matches":                    edit("lines", "\n", "x"),
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		assert.Contains(t, a.call("Edit", in).Output, says)
+		runtime.ReadMemStats(&after)
+		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(10*size), says)
+	}
+}
+
+func TestALongOldStringThatIsNotFoundIsRefusedQuickly(t *testing.T) {
+	t.Parallel()
+	a := newAgent(t)
+	a.put("file", "text\n")
+	began := time.Now()
+	a.fails(tool.InvalidInput, "Edit", edit("file", strings.Repeat("x", 64<<10)+strings.Repeat("\n", 64<<10), "y"))
+	assert.Less(t, time.Since(began), 5*time.Second)
+}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"keel/internal/tool"
 )
@@ -41,18 +40,24 @@ func (c *capture) fill(buffer *[]byte, p []byte) []byte {
 	return p[n:]
 }
 
-// take returns what was written since the last take.
-func (c *capture) take() tool.Result {
+// take returns what was written since the last take. If more may come, a character
+// or escape that is not whole yet is left for the next one.
+func (c *capture) take(more bool) tool.Result {
 	c.mu.Lock()
-	start, end, total := c.start, slices.Concat(c.end[c.next:], c.end[:c.next]), c.total
-	c.start, c.end, c.next, c.total = nil, nil, 0, 0
+	kept, split, total := append(append(c.start, c.end[c.next:]...), c.end[:c.next]...), len(c.start), c.total
+	lost := total - int64(len(kept))
+	c.start, c.end, c.next = nil, nil, 0
+	if more {
+		whole := wholeLength(kept)
+		kept, c.start = kept[:whole], slices.Clone(kept[whole:])
+	}
+	c.total = int64(len(c.start))
 	c.mu.Unlock()
 
-	lost := total - int64(len(start)+len(end))
 	if lost == 0 {
-		return excerpt(plainOutput(append(start, end...)))
+		return excerpt(plainOutput(kept))
 	}
-	result := excerpt(plainOutput(start) + omission(lost) + plainOutput(end))
+	result := excerpt(plainOutput(kept[:split]) + omission(lost) + plainOutput(kept[split:]))
 	result.Output = withNote(result.Output, "The command wrote %d bytes. Only the start and the end were kept.", total)
 	return result
 }
@@ -90,6 +95,7 @@ func (l *liveText) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// wholeLength leaves out an escape, a line end or a character that later output may complete.
 func wholeLength(p []byte) int {
 	const longestEscape = 256
 	from := max(0, len(p)-longestEscape)
@@ -98,13 +104,8 @@ func wholeLength(p []byte) int {
 			return from + i
 		}
 	}
-	for i := len(p) - 1; i >= max(0, len(p)-utf8.UTFMax); i-- {
-		if utf8.RuneStart(p[i]) {
-			if !utf8.FullRune(p[i:]) || p[i] == '\r' {
-				return i
-			}
-			break
-		}
+	if bytes.HasSuffix(p, []byte("\r")) {
+		return len(p) - 1
 	}
-	return len(p)
+	return len(wholeCharacters(p))
 }

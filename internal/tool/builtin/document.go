@@ -16,7 +16,7 @@ import (
 type document struct {
 	raw, text []byte
 	// folded lists the offsets in text of the LFs that stand for a CRLF.
-	folded []int
+	folded []int32
 	// literal is set when the caller spelled line ends out, and so is taken at its word.
 	literal bool
 }
@@ -26,11 +26,11 @@ func newDocument(raw []byte, old string) document {
 	if doc.literal || !bytes.Contains(raw, crlf) {
 		return doc
 	}
-	doc.text = make([]byte, 0, len(raw))
+	doc.text, doc.folded = make([]byte, 0, len(raw)), make([]int32, 0, bytes.Count(raw, crlf))
 	for line := range bytes.Lines(raw) {
 		if body, ok := bytes.CutSuffix(line, crlf); ok {
 			doc.text = append(doc.text, body...)
-			doc.folded, line = append(doc.folded, len(doc.text)), lf
+			doc.folded, line = append(doc.folded, int32(len(doc.text))), lf
 		}
 		doc.text = append(doc.text, line...)
 	}
@@ -39,15 +39,18 @@ func newDocument(raw []byte, old string) document {
 
 // rawOffset maps an offset in text to raw. A folded LF maps to its CR.
 func (d document) rawOffset(offset int) int {
-	before, _ := slices.BinarySearch(d.folded, offset)
+	before, _ := slices.BinarySearch(d.folded, int32(offset))
 	return offset + before
 }
 
-// find returns where old starts in text. Two matches that overlap are as
-// ambiguous as any two, so a lone match is followed by one that overlaps it.
+// maxMatches bounds the memory that an edit takes.
+const maxMatches = 100_000
+
+// find returns where old starts in text, and stops once it is past maxMatches. Two matches that
+// overlap are as ambiguous as any two, so a lone match is followed by one that overlaps it.
 func (d document) find(old []byte) []int {
 	var matches []int
-	for from := 0; ; {
+	for from := 0; len(matches) <= maxMatches; {
 		i := bytes.Index(d.text[from:], old)
 		if i < 0 {
 			break
@@ -155,23 +158,42 @@ func (d document) severalMatches(matches []int) error {
 // noMatch shows the place that was probably meant: where the longest line of
 // old is, if white space is ignored.
 func (d document) noMatch(old string) error {
-	wanted := strings.Split(old, "\n")
-	anchor := slices.MaxFunc(wanted, func(a, b string) int { return len(squeeze(a)) - len(squeeze(b)) })
-	before, anchor := slices.Index(wanted, anchor), squeeze(anchor)
-	lines := strings.Split(fileText(bytes.ReplaceAll(d.text, crlf, lf)), "\n")
-	found := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(squeeze(line), anchor) })
-	if found < 0 || anchor == "" {
+	const mostShown = 4 << 10
+	anchor, before, count := "", 0, 0
+	for line := range strings.SplitSeq(old, "\n") {
+		if squeezed := squeeze(line); len(squeezed) > len(anchor) {
+			anchor, before = squeezed, count
+		}
+		count++
+	}
+	text := fileText(bytes.ReplaceAll(d.text, crlf, lf))
+	found, closest := firstLine(text, func(line string) bool { return strings.Contains(squeeze(line), anchor) })
+	if found == 0 || anchor == "" {
 		return tool.Errorf(tool.InvalidInput, "old_string was not found in the file. Read the file and copy the text exactly, without the line numbers.")
 	}
 	var near strings.Builder
-	first := max(0, found-before)
-	for i, line := range lines[first:min(len(lines), first+len(wanted))] {
-		near.WriteString(strconv.Itoa(first+i+1) + "\t" + line + "\n")
+	first, number := max(1, found-before), 0
+	for line := range strings.SplitSeq(text, "\n") {
+		if number++; number >= first+count || near.Len() > mostShown {
+			break
+		} else if number >= first {
+			near.WriteString(strconv.Itoa(number) + "\t" + line + "\n")
+		}
 	}
-	if line := lines[found]; !norm.NFC.IsNormalString(line) || strings.ContainsFunc(line, isUnseen) {
-		near.WriteString("Line " + strconv.Itoa(found+1) + " has characters that cannot be told apart by eye: " + strconv.QuoteToASCII(line))
+	if !norm.NFC.IsNormalString(closest) || strings.ContainsFunc(closest, isUnseen) {
+		near.WriteString("Line " + strconv.Itoa(found) + " has characters that cannot be told apart by eye: " + strconv.QuoteToASCII(head(closest, mostShown)))
 	}
-	return tool.Errorf(tool.InvalidInput, "old_string was not found in the file. Check its white space and wording against the closest text:\n%s", shorten(near.String(), 4<<10))
+	return tool.Errorf(tool.InvalidInput, "old_string was not found in the file. Check its white space and wording against the closest text:\n%s", shorten(near.String(), mostShown))
+}
+
+// firstLine returns the first line that fits and its number, or 0.
+func firstLine(text string, fits func(string) bool) (number int, line string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		if number++; fits(line) {
+			return number, line
+		}
+	}
+	return 0, ""
 }
 
 // squeeze leaves what a reader sees of a line, without its spaces.

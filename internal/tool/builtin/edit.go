@@ -68,6 +68,9 @@ func (in editInput) applyToBytes(content []byte) ([]byte, int, error) {
 	if len(matches) == 0 {
 		return nil, 0, doc.noMatch(in.OldString)
 	}
+	if len(matches) > maxMatches {
+		return nil, 0, tool.Errorf(tool.InvalidInput, "old_string matches more than %d times. Add lines around it to single one out, or use a command.", maxMatches)
+	}
 	if len(matches) > 1 && !in.ReplaceAll {
 		return nil, 0, doc.severalMatches(matches)
 	}

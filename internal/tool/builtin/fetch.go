@@ -76,7 +76,10 @@ func (c *call) fetch(ctx context.Context, target *url.URL) (tool.Result, error) 
 	if err != nil {
 		return tool.Result{}, fetchError(err)
 	}
-	result := pageResult(resp, body[:min(len(body), maxPageBytes)])
+	result := pageResult(ctx, resp, body[:min(len(body), maxPageBytes)])
+	if err := ctx.Err(); err != nil {
+		return tool.Result{}, fetchError(err)
+	}
 	if len(body) > maxPageBytes {
 		result.Output = withNote(result.Output, "Only the first %d MiB of the page were read.", maxPageBytes>>20)
 	}
@@ -100,7 +103,7 @@ func fetchError(err error) error {
 	return tool.Errorf(tool.Failed, "The fetch failed: %s.", shorten(plainOutput([]byte(err.Error())), 2048))
 }
 
-func pageResult(resp *http.Response, body []byte) tool.Result {
+func pageResult(ctx context.Context, resp *http.Response, body []byte) tool.Result {
 	sniffed := http.DetectContentType(body)
 	contentType := cmp.Or(resp.Header.Get("Content-Type"), sniffed)
 	switch {
@@ -118,7 +121,7 @@ func pageResult(resp *http.Response, body []byte) tool.Result {
 	}
 	body = bytes.TrimPrefix(body, utf8BOM)
 	if mediaType, _, _ := mime.ParseMediaType(contentType); mediaType == "text/html" || mediaType == "application/xhtml+xml" {
-		body = htmlText(body, resp.Request.URL)
+		body = htmlText(ctx, body, resp.Request.URL)
 	}
 	text := cmp.Or(plainOutput(body), "[The page has no text.]")
 	if len(text) <= maxShown {

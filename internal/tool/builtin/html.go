@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"bytes"
+	"context"
 	"net/url"
 	"slices"
 	"strings"
@@ -21,10 +22,11 @@ var (
 
 // htmlText keeps a page's words, with its headings, lists, links and code marked
 // as in Markdown. It reads tokens and builds no tree, so nesting costs nothing.
-func htmlText(page []byte, base *url.URL) []byte {
+// Each link costs as much as base is long, so it stops when ctx ends.
+func htmlText(ctx context.Context, page []byte, base *url.URL) []byte {
 	w := textWriter{base: base}
 	tokens := html.NewTokenizer(bytes.NewReader(page))
-	for tokens.Next() != html.ErrorToken && len(w.out) < tool.MaxKeptOutput {
+	for ctx.Err() == nil && tokens.Next() != html.ErrorToken && len(w.out) < tool.MaxKeptOutput {
 		switch token := tokens.Token(); {
 		case slices.Contains(unseenElements, token.Data) && token.Type == html.StartTagToken:
 			w.unseen++

@@ -15,6 +15,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -199,4 +200,41 @@ func TestWebFetchAsksForTheHostAndChecksEachRedirect(t *testing.T) {
 	big := a.call("WebFetch", fetch("/big"))
 	assert.Contains(t, big.Output, "Only the first 5 MiB")
 	assert.Len(t, big.Full, 5<<20)
+}
+
+func TestWebFetchEndsWithItsCallHoweverSlowThePageIsToRead(t *testing.T) {
+	t.Parallel()
+	ctx, stop := context.WithCancel(t.Context())
+	a := newAgent(t, newInternet(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/" {
+			http.Redirect(w, r, "/"+strings.Repeat("a", 100<<10), http.StatusFound)
+			return
+		}
+		// Each link is resolved against the long address.
+		w.Header().Set("Content-Type", "text/html")
+		fmt.Fprint(w, strings.Repeat("<a href=/>", 100_000))
+		time.AfterFunc(500*time.Millisecond, stop)
+	})).configure)
+	a.env.Once = hosts("example.com", 443)
+	assert.NotEmpty(t, a.callWith(ctx, io.Discard, "WebFetch", args{"url": "https://example.com/"}).Failure)
+}
+
+func TestAServiceThatHasFinishedSendingStillHearsTheCommand(t *testing.T) {
+	t.Parallel()
+	service, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	require.NoError(t, err)
+	defer service.Close()
+	a := newAgent(t)
+	port := int(netip.MustParseAddrPort(service.Addr().String()).Port())
+	a.env.Reach = hosts("127.0.0.1", port)
+	a.background(fmt.Sprintf("exec 3<>/dev/tcp/127.0.0.1/%d; cat <&3; echo heard >&3; exec 3>&-; sleep 600", port))
+
+	require.NoError(t, service.SetDeadline(time.Now().Add(patience)))
+	conn, err := service.AcceptTCP()
+	require.NoError(t, err)
+	defer conn.Close()
+	require.NoError(t, errors.Join(conn.CloseWrite(), conn.SetDeadline(time.Now().Add(patience))))
+	heard, err := io.ReadAll(conn)
+	require.NoError(t, err)
+	assert.Equal(t, "heard\n", string(heard))
 }

@@ -210,6 +210,16 @@ func TestLimitsEndTheCommandThatPassesThem(t *testing.T) {
 	assert.Equal(t, "1000\n", a.sh("exec 2>/dev/null; echo 0 > /proc/self/oom_score_adj; cat /proc/self/oom_score_adj"))
 }
 
+func TestAFolderThatWasOverItsLimitBeforeACommandCanBeCleanedUp(t *testing.T) {
+	t.Parallel()
+	a := newAgent(t, func(cfg *builtin.Config) { cfg.Limits.Home = 1 << 20 })
+	// As after an idle minute or a restart, nothing has measured it.
+	big := a.data + "/sessions/" + a.env.SessionID + "/home/big"
+	a.put(big, strings.Repeat("x", 2<<20))
+	require.NoError(t, os.Chtimes(big, time.Time{}, time.Now().Add(-time.Minute)))
+	a.sh("sleep 0.5; rm ~/big")
+}
+
 func TestDiskSpaceCannotBeTakenWithoutWritingIt(t *testing.T) {
 	t.Parallel()
 	a := newAgent(t)

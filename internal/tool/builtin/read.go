@@ -118,6 +118,11 @@ func page(ctx context.Context, text io.Reader, first, limit int) (string, error)
 		if len(line) == 0 && errors.Is(err, io.EOF) {
 			return endOfFile(out.String(), number-1)
 		}
+		skipped := 0
+		if errors.Is(err, bufio.ErrBufferFull) {
+			whole := wholeCharacters(line)
+			line, skipped = whole, len(line)-len(whole)
+		}
 		var shown string
 		if number >= first {
 			shown = fileText(bytes.TrimSuffix(bytes.TrimSuffix(line, lf), []byte("\r")))
@@ -125,7 +130,6 @@ func page(ctx context.Context, text io.Reader, first, limit int) (string, error)
 				return withNote(out.String(), "Lines %d to %d. The file goes on: continue with offset %d.", first, number-1, number), nil
 			}
 		}
-		skipped := 0
 		for errors.Is(err, bufio.ErrBufferFull) && ctx.Err() == nil {
 			line, err = lines.ReadSlice('\n')
 			skipped += len(bytes.TrimRight(line, "\r\n"))

@@ -57,6 +57,16 @@ func visible(raw []byte, stray func(byte) rune) string {
 	return text.String()
 }
 
+// wholeCharacters drops the start of a character from the end of raw.
+func wholeCharacters(raw []byte) []byte {
+	for i := len(raw) - 1; i >= max(0, len(raw)-utf8.UTFMax); i-- {
+		if !utf8.FullRune(raw[i:]) {
+			return raw[:i]
+		}
+	}
+	return raw
+}
+
 // head returns at most the first n bytes of text, in whole characters.
 func head(text string, n int) string {
 	if len(text) <= n {

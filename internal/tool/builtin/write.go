@@ -107,8 +107,11 @@ func tooLarge(name string) error {
 	return tool.Errorf(tool.Failed, "%s is or would be over %d MiB, the limit for Write and Edit. Use a command.", name, maxFileBytes>>20)
 }
 
+// maxDiffLines bounds a diff's memory, which is some hundred bytes a line however short that is.
+const maxDiffLines = 100_000
+
 func diff(name string, before, after []byte) string {
-	if isBinary(before) || isBinary(after) {
+	if isBinary(before) || isBinary(after) || max(bytes.Count(before, lf), bytes.Count(after, lf)) > maxDiffLines {
 		return ""
 	}
 	text := func(content []byte) string {
