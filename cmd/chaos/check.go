@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"keel/internal/client"
+	keelfault "keel/internal/fault"
 	"keel/internal/ledger"
 	"keel/internal/readmodel"
 	"keel/internal/transcript"
@@ -67,7 +69,7 @@ func (k *checker) checkSession(ctx context.Context, p *person, t *tab) error {
 		for _, prompt := range cold.Prompts {
 			if prompt.Status == ledger.PromptPending {
 				k.counts["prompts that waited to the end"]++
-				if err := p.answer(ctx, prompt.ID); err != nil && !strings.Contains(err.Error(), "already settled") {
+				if err := p.answer(ctx, prompt.ID); err != nil && !keelfault.Is(err, keelfault.AlreadySettled) {
 					k.found.add("%s: prompt %s cannot be answered: %v", t.id, prompt.ID, err)
 				}
 			}
@@ -109,7 +111,7 @@ func (k *checker) checkAcknowledged(t *tab, cold readmodel.View) {
 	for _, queued := range cold.Queue {
 		kept[queued.Message.Text]++
 	}
-	for text := range t.sent {
+	for _, text := range t.sent {
 		if k.counts["messages"]++; kept[text] != 1 {
 			k.found.add("%s: the acknowledged %q is there %d times", t.id, text, kept[text])
 		}
@@ -124,15 +126,14 @@ func (k *checker) checkAcknowledged(t *tab, cold readmodel.View) {
 
 // checkLedger reads the stored events by rules of its own, and not through the projector.
 func (k *checker) checkLedger(ctx context.Context, sessionID string) error {
-	resp, err := k.fetch(ctx, "/sessions/"+sessionID+"/export?format=jsonl")
-	if err != nil {
+	var export bytes.Buffer
+	if err := k.admin().Download(ctx, "/sessions/"+sessionID+"/export?format=jsonl", &export); err != nil {
 		return err
 	}
-	defer resp.Body.Close()
 	var seq int64
 	var asksForAll bool
 	ends, results, tools, approved := map[string]int{}, map[string]int{}, map[string]string{}, map[string]bool{}
-	err = transcript.Read(resp.Body, func(line transcript.Line) error {
+	err := transcript.Read(&export, func(line transcript.Line) error {
 		if line.Event == nil {
 			return nil
 		}

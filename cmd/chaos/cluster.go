@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -78,14 +77,16 @@ func startCluster(ctx context.Context, binary, dir string) (c *cluster, err erro
 	return c, c.furnish(ctx)
 }
 
+// admin is for calls that are made while there is no fault.
+func (c *cluster) admin() *client.Remote {
+	endpoint := client.Endpoint{URL: c.nodes[0].url(), Token: adminToken}
+	return &client.Remote{Locate: func() (client.Endpoint, error) { return endpoint, nil }, Patience: time.Minute}
+}
+
 func (c *cluster) furnish(ctx context.Context) error {
-	admin, err := client.Dial(ctx, c.nodes[0].url(), adminToken, nil)
-	if err != nil {
-		return err
-	}
-	defer admin.Close()
+	admin := c.admin()
 	var workspace, connection created
-	err = errors.Join(
+	err := errors.Join(
 		admin.Call(ctx, "workspace.create", object{"name": "Project", "path": c.workspace()}, &workspace),
 		admin.Call(ctx, "connection.create", object{
 			"name": "Scripted", "api": model.OpenAIChat, "baseUrl": scripted.Connection(model.OpenAIChat, c.model.URL).BaseURL, "apiKey": "key",
@@ -157,13 +158,4 @@ func (c *cluster) stop() {
 	if c.postgres != nil {
 		_ = c.postgres.Stop()
 	}
-}
-
-func (c *cluster) fetch(ctx context.Context, path string) (*http.Response, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.nodes[0].url()+"/api/v1"+path, nil)
-	if err != nil {
-		return nil, err
-	}
-	req.Header.Set("Authorization", "Bearer "+adminToken)
-	return http.DefaultClient.Do(req)
 }

@@ -38,8 +38,8 @@ type person struct {
 type tab struct {
 	id     string
 	mirror *client.Mirror
-	// sent maps each acknowledged message to its turn; decided, each acknowledged answer.
-	sent    map[string]string
+	// sent holds the messages that were acknowledged; decided, the answers.
+	sent    []string
 	decided map[string]ledger.Decision
 }
 
@@ -51,7 +51,7 @@ func (p *person) tab() *tab { return p.tabs[len(p.tabs)-1] }
 
 func (p *person) open(id string) {
 	p.hangUp()
-	p.tabs = append(p.tabs, &tab{id: id, mirror: client.NewMirror(id), sent: map[string]string{}, decided: map[string]ledger.Decision{}})
+	p.tabs = append(p.tabs, &tab{id: id, mirror: client.NewMirror(id), decided: map[string]ledger.Decision{}})
 }
 
 func (p *person) hangUp() {
@@ -165,12 +165,9 @@ func (p *person) begin(ctx context.Context, method string, params object) error 
 }
 
 func (p *person) send(ctx context.Context, text string) error {
-	var sent struct {
-		TurnID string `json:"turnId"`
-	}
-	err := p.call(ctx, "turn.send", object{"text": text, "clientId": text, "steer": p.dice.IntN(2) == 0}, &sent)
+	err := p.call(ctx, "turn.send", object{"text": text, "clientId": text, "steer": p.dice.IntN(2) == 0}, nil)
 	if err == nil {
-		p.tab().sent[text] = sent.TurnID
+		p.tab().sent = append(p.tab().sent, text)
 	}
 	return err
 }

@@ -53,7 +53,7 @@ func planBash(c *call, in bashInput) (tool.Plan, error) {
 	}
 	if in.RunInBackground {
 		c.env.Once = boundary.Expansion{} // the command outlives the call
-		c.view = c.sandbox.View(policyOf(c.env))
+		c.view = c.View(c.env)
 	}
 	unconfined := !c.view.Confined() && c.env.Mode != boundary.Bypass
 	if unconfined && c.env.Mode == boundary.Explore {

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -20,6 +21,16 @@ type call struct {
 	*Box
 	env  tool.Env
 	view *sandbox.View
+}
+
+func (b *Box) newCall(env tool.Env) *call { return &call{Box: b, env: env, view: b.View(env)} }
+
+// define makes a tool whose calls are planned within one view of the boundary.
+func define[In any](box *Box, name, description string, plan func(*call, In) (tool.Plan, error)) tool.Tool {
+	return tool.Define(name, description, func(_ context.Context, env tool.Env, in In) (tool.Plan, error) {
+		box.jobs.touch(env.SessionID)
+		return plan(box.newCall(env), in)
+	}, tool.OneOf(boundary.Read, boundary.Write), tool.OneOf(boundary.Exact, boundary.Subtree), tool.OneOf[ecosystemName]("go", "npm", "pip"))
 }
 
 // reach finds where a path leads, and what has to be granted before it is opened.

@@ -86,7 +86,7 @@ func (c *call) uncovered(e boundary.Expansion) boundary.Expansion {
 
 // Resolve implements [tool.Box].
 func (b *Box) Resolve(env tool.Env, e boundary.Expansion) (boundary.Expansion, error) {
-	return (&call{Box: b, env: env, view: b.sandbox.View(policyOf(env))}).resolve(e)
+	return b.newCall(env).resolve(e)
 }
 
 func (c *call) resolve(e boundary.Expansion) (boundary.Expansion, error) {

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"context"
+	"io"
 	"maps"
 
 	"keel/internal/model"
@@ -10,7 +11,9 @@ import (
 	"keel/internal/tool"
 )
 
-// View returns a session's boundary as of now, for tools that live in other packages.
+// This file holds what a Box lends to the parts of Keel that live in other packages, such as MCP and worktrees.
+
+// View returns a session's boundary as of now.
 func (b *Box) View(env tool.Env) *sandbox.View { return b.sandbox.View(policyOf(env)) }
 
 // Run runs a program as a session's commands are run, with cmd.Env laid over their variables.
@@ -19,6 +22,26 @@ func (b *Box) Run(ctx context.Context, env tool.Env, view *sandbox.View, cmd san
 	maps.Copy(vars, cmd.Env)
 	cmd.Env = vars
 	return b.sandbox.Run(ctx, view, cmd)
+}
+
+// Exec implements [tool.Box].
+func (b *Box) Exec(ctx context.Context, env tool.Env, script string, output io.Writer) (int, error) {
+	view := b.View(env)
+	if !view.Confined() {
+		return 0, tool.Errorf(tool.Blocked, "This needs the sandbox, and none can start. %s", b.Status().Cause)
+	}
+	exit, err := b.Run(ctx, env, view, sandbox.Command{Args: sandbox.Shell(script), Output: output})
+	switch {
+	case err != nil:
+		return 0, tool.Errorf(tool.Failed, "The command did not run: %v.", err)
+	case exit.Ended != nil:
+		return 0, tool.Errorf(tool.Failed, "The command was killed: %v.", exit.Ended)
+	case exit.Code != 0:
+		for _, note := range exit.Notes {
+			_, _ = io.WriteString(output, "\n"+note) // the exit code says the rest
+		}
+	}
+	return exit.Code, nil
 }
 
 // Dialer connects under the same address rules as the sandbox.
