@@ -122,7 +122,7 @@ install() {
   done
   if ((${#wanted[@]} > 0)); then
     echo "Installing ${wanted[*]} $2"
-    "install_$1" "${wanted[@]}"
+    "install_$1" "${wanted[@]}" || true # What is still missing goes to the next manager, or is listed.
     hash -r
   fi
 }
