@@ -12,10 +12,12 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"keel/internal/store/postgres/embedded"
@@ -141,7 +143,6 @@ func TestAStartWaitsForTheBackendsOfAKilledPostgres(t *testing.T) {
 	backend := int(connect(t, server.URL()).PgConn().PID())
 	require.NoError(t, syscall.Kill(backend, syscall.SIGSTOP))
 	require.NoError(t, syscall.Kill(postmaster(t, dataDir), syscall.SIGKILL))
-	<-server.Done()
 	stopErr := server.Stop()
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -218,4 +219,28 @@ func TestPostgresOutlivesTheThreadAndContextOfItsStart(t *testing.T) {
 
 	remember(t, server.URL())
 	require.NoError(t, server.Stop())
+}
+
+func TestKeepWaitsForTheBackendsOfAKilledPostgres(t *testing.T) {
+	t.Parallel()
+	dataDir := t.TempDir()
+	server := start(t, dataDir)
+	remember(t, server.URL())
+	backend := int(connect(t, server.URL()).PgConn().PID())
+	require.NoError(t, syscall.Kill(backend, syscall.SIGSTOP))
+	require.NoError(t, syscall.Kill(postmaster(t, dataDir), syscall.SIGKILL))
+	finish := sync.OnceFunc(func() { _ = syscall.Kill(backend, syscall.SIGKILL) })
+	defer finish()
+	time.AfterFunc(3*time.Second, finish)
+
+	ctx, stop := context.WithCancel(t.Context())
+	kept := make(chan error, 1)
+	go func() { kept <- server.Keep(ctx, func(error) {}) }()
+	eventually(t, func() bool {
+		conn, err := pgx.Connect(ctx, server.URL())
+		return err == nil && conn.Close(ctx) == nil || len(kept) > 0
+	})
+	stop()
+	require.NoError(t, <-kept)
+	requireRemembered(t, server.URL())
 }

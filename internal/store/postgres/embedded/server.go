@@ -103,9 +103,6 @@ func (s *Server) URL() string { return s.url }
 // database's superuser, so it must stay out of every sandbox.
 func (s *Server) SocketDir() string { return filepath.Join(s.home.path, socketDir) }
 
-// Done is closed when Postgres has exited, whether or not it was asked to.
-func (s *Server) Done() <-chan struct{} { return s.postgres.done }
-
 // Stop shuts Postgres down and frees the data directory. If Postgres had
 // already failed, the error says why. It may be called more than once.
 func (s *Server) Stop() error { return s.stop() }
