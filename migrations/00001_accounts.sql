@@ -94,7 +94,3 @@ CREATE TABLE connections (
     sealed_key bytea,         -- bound to the id and the base URL
     created_at timestamptz NOT NULL DEFAULT now()
 );
-
--- +goose Down
-DROP TABLE connections, access_version, members, workspace_grants, workspaces, signin_settings, password_guesses, credentials, users;
-DROP FUNCTION advance_access_version;

@@ -4,6 +4,3 @@ ALTER TABLE workspaces
     ADD COLUMN sealed_credential bytea, -- bound to the id and the URL
     -- Keel made the folder from the remote, which is then also where worktrees start.
     ADD COLUMN cloned            boolean NOT NULL DEFAULT false;
-
--- +goose Down
-ALTER TABLE workspaces DROP COLUMN remote_url, DROP COLUMN sealed_credential, DROP COLUMN cloned;

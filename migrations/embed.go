@@ -1,4 +1,4 @@
-// Package migrations holds Keel's schema as goose SQL files.
+// Package migrations holds Keel's schema as goose SQL files. They only go up: the way back is a backup.
 package migrations
 
 import "embed"
