@@ -1,11 +1,23 @@
 import tailwindcss from "@tailwindcss/vite";
 import react from "@vitejs/plugin-react";
-import { defineConfig } from "vitest/config";
+import { defineConfig, type Plugin } from "vitest/config";
 
 const inBrowser = { testTimeout: 180_000, hookTimeout: 120_000, expect: { poll: { timeout: 30_000 } } };
 
+/** Vite drops the `async` of one script among several, which then waits for the style sheet. */
+const asyncHeadStart: Plugin = {
+  name: "async-head-start",
+  transformIndexHtml: { order: "post", handler: (html) => html.replace('src="/assets/head-start', "async $&") },
+};
+
+// Left alone, the two scripts of index.html would be merged into one.
+const groups = [
+  { name: "head-start", test: /head-start/, priority: 1 },
+  { name: "app", test: /src\/main\.tsx/ },
+];
+
 export default defineConfig({
-  plugins: [react(), tailwindcss()],
+  plugins: [react(), tailwindcss(), asyncHeadStart],
   resolve: { tsconfigPaths: true },
   // The content security policy admits no data: fonts, so nothing is inlined.
   build: {
@@ -13,6 +25,8 @@ export default defineConfig({
     assetsInlineLimit: 0,
     chunkSizeWarningLimit: 700,
     cssTarget: ["chrome123", "firefox120", "safari17.5"],
+    modulePreload: { polyfill: false },
+    rolldownOptions: { output: { codeSplitting: { groups } } },
   },
   test: {
     projects: [

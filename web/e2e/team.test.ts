@@ -233,10 +233,10 @@ test("a tab reloads when the server comes back with another version", async () =
   const { context, open } = await team.join("Idler", "viewer");
   let upgrade = () => {};
   let version = "v1";
+  const rewrite = (reply: unknown) => String(reply).replace(/"version":"[^"]*"/, `"version":"${version}"`);
+  await context.route(/rpc$/, async (route) => route.fulfill({ body: rewrite(await (await route.fetch()).text()) }));
   await context.routeWebSocket(/ws$/, (socket) => {
-    socket
-      .connectToServer()
-      .onMessage((frame) => socket.send(String(frame).replace(/"version":"[^"]*"/, `"version":"${version}"`)));
+    socket.connectToServer().onMessage((frame) => socket.send(rewrite(frame)));
     upgrade = () => {
       version = "v2";
       void socket.close();

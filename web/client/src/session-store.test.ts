@@ -41,6 +41,19 @@ test("a reconnect resumes from seq, and a delta in the result's own frame is kep
   expect(store.getState().view?.rows.map(({ id }) => id)).toEqual(["a", "b"]);
 });
 
+test("a seeded view is resumed from, and never replaces a subscription's", () => {
+  const { client, socket } = testClient();
+  const store = new SessionStore(client, "s");
+  store.seed(view() as never);
+  store.subscribe(() => {});
+  socket().fire("open");
+  expect(socket().sent).toMatchObject([{ method: "session.subscribe", params: { afterSeq: 5 } }]);
+
+  const followed = follow(view({ seq: 9 })).store;
+  followed.seed(view() as never);
+  expect(followed.getState().view?.seq).toBe(9);
+});
+
 test.each([
   ["delta", delta(3, "late")],
   ["patch", patch(9, { rows: [row("late", 10)] })],

@@ -70,6 +70,11 @@ export class SessionStore {
     );
   };
 
+  /** Shows a view that was read by other means, unless the subscription has brought one. */
+  seed(view: View): void {
+    if (!this.#state.view) this.#set({ view });
+  }
+
   /** Adds the next older page, of up to `limit` turns, if there is one. */
   loadOlder = (limit?: number): Promise<void> => {
     this.#paging ??= this.#fetchOlder(limit).finally(() => {

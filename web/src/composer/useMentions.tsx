@@ -1,10 +1,10 @@
-import { Popover } from "@base-ui/react/popover";
 import type { SessionRef, WorkspaceRef } from "@keel/client";
 import { keepPreviousData, skipToken, useQuery } from "@tanstack/react-query";
 import { FileText } from "lucide-react";
 import { type KeyboardEvent, type RefObject, useId, useState } from "react";
 import { flushSync } from "react-dom";
 import { client } from "~/data/server.ts";
+import { Floating } from "~/shell/deferred.tsx";
 import { Visible } from "~/text/Visible.tsx";
 import { isEnter } from "~/ui/hooks.ts";
 import { mentionAt, mentionOf } from "./mention.ts";
@@ -57,35 +57,30 @@ export function useMentions(
     return true;
   };
 
-  // Popover.Popup would manage the focus, which has to stay in the field.
   const list = paths.length > 0 && (
-    <Popover.Root open>
-      <Popover.Portal>
-        <Popover.Positioner anchor={field} side="top" align="start" sideOffset={6}>
-          <div id={id} role="listbox" aria-label="Files" className="popup w-(--anchor-width) p-1">
-            {paths.map((path, index) => (
-              // biome-ignore lint/a11y/useFocusableInteractive: the focus stays in the field, which names the active option
-              <div
-                key={path}
-                id={`${id}-${index}`}
-                role="option"
-                aria-selected={index === active}
-                className="flex cursor-default items-center gap-2 rounded-md px-2 py-1 hover:bg-wash aria-selected:bg-wash pointer-coarse:py-2"
-                onMouseDown={(event) => {
-                  event.preventDefault();
-                  insert(path);
-                }}
-              >
-                <FileText className="text-faint" />
-                <code className="truncate text-sm">
-                  <Visible text={path} />
-                </code>
-              </div>
-            ))}
+    <Floating anchor={field} align="start">
+      <div id={id} role="listbox" aria-label="Files" className="popup w-(--anchor-width) p-1">
+        {paths.map((path, index) => (
+          // biome-ignore lint/a11y/useFocusableInteractive: the focus stays in the field, which names the active option
+          <div
+            key={path}
+            id={`${id}-${index}`}
+            role="option"
+            aria-selected={index === active}
+            className="flex cursor-default items-center gap-2 rounded-md px-2 py-1 hover:bg-wash aria-selected:bg-wash pointer-coarse:py-2"
+            onMouseDown={(event) => {
+              event.preventDefault();
+              insert(path);
+            }}
+          >
+            <FileText className="text-faint" />
+            <code className="truncate text-sm">
+              <Visible text={path} />
+            </code>
           </div>
-        </Popover.Positioner>
-      </Popover.Portal>
-    </Popover.Root>
+        ))}
+      </div>
+    </Floating>
   );
   const fieldProps = {
     "aria-controls": list ? id : undefined,

@@ -9,6 +9,7 @@ import {
 } from "@tanstack/react-query";
 import { useSyncExternalStore } from "react";
 import { notify } from "~/ui/toast.ts";
+import { firstReads } from "./head-start.ts";
 
 export const client = new KeelClient({ url: location.origin });
 
@@ -29,6 +30,11 @@ export const cache = new QueryClient({
 /** A first read that is under way would be left to finish, though the watch that it began with is gone. */
 const readAllAgain = () => cache.cancelQueries().then(() => cache.invalidateQueries());
 
+void firstReads.then(({ me, workspaces }) => {
+  cache.setQueryData(["me.get", {}], (held) => held ?? me);
+  cache.setQueryData(["workspace.list", {}], (held) => held ?? workspaces);
+});
+
 let lostConnection = false;
 client.on("status", (status) => {
   if (status === "online" && lostConnection) void readAllAgain();
@@ -40,6 +46,7 @@ addEventListener("focus", () => client.reconnect());
 const onStatus = (listener: () => void) => client.on("status", listener);
 
 export const useStatus = () => useSyncExternalStore(onStatus, () => client.status);
+export const useSignedOut = () => useSyncExternalStore(onStatus, () => client.status === "signed_out");
 
 let trouble: string | undefined;
 client.on("server.status", ({ message }) => {

@@ -3,8 +3,8 @@ import type { View } from "@keel/client";
 import { Activity, FileDiff, Shield, SquareTerminal, X } from "lucide-react";
 import { entries } from "~/data/labels.ts";
 import { usePanel } from "~/session/context.ts";
+import { Drawer } from "~/shell/deferred.tsx";
 import { IconButton } from "~/ui/Button.tsx";
-import { Drawer } from "~/ui/Drawer.tsx";
 import { onDemand } from "~/ui/onDemand.tsx";
 import { Scroller } from "~/ui/Scroller.tsx";
 

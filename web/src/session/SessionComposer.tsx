@@ -1,12 +1,10 @@
 import type { Context, Session } from "@keel/client";
 import { Square } from "lucide-react";
 import { Composer } from "~/composer/Composer.tsx";
-import { ModelPicker } from "~/composer/ModelPicker.tsx";
-import { ModePicker } from "~/composer/ModePicker.tsx";
 import { useWorkspace } from "~/data/account.ts";
 import { client, useAction } from "~/data/server.ts";
+import { ContextMeter, ModelPicker, ModePicker } from "~/shell/deferred.tsx";
 import { Button } from "~/ui/Button.tsx";
-import { ContextMeter } from "./ContextMeter.tsx";
 
 const placeholders = {
   idle: "Reply, or ask for the next change",

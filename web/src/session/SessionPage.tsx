@@ -3,6 +3,7 @@ import { useMemo, useState } from "react";
 import { Link } from "wouter";
 import { useMe, useWorkspace } from "~/data/account.ts";
 import { PanelButtons, SidePanel } from "~/panels/SidePanel.tsx";
+import { SessionMenu } from "~/shell/deferred.tsx";
 import { Page } from "~/shell/Page.tsx";
 import { type Target, Transcript } from "~/transcript/Transcript.tsx";
 import { Button, buttonStyle } from "~/ui/Button.tsx";
@@ -13,7 +14,6 @@ import { SessionContext } from "./context.ts";
 import { Dock } from "./Dock.tsx";
 import { type DialogRequest, OpenDialog } from "./dialog-request.ts";
 import { Presence } from "./Presence.tsx";
-import { SessionMenu } from "./SessionMenu.tsx";
 import { useSession } from "./useSession.ts";
 
 const SessionDialog = onDemand(() => import("./SessionDialog.tsx"), null);

@@ -1,8 +1,18 @@
 import { type Diagnostic, SessionStore } from "@keel/client";
-import { useCallback, useMemo, useState, useSyncExternalStore } from "react";
+import { useCallback, useEffect, useMemo, useState, useSyncExternalStore } from "react";
+import { firstReads, firstSessionId } from "~/data/head-start.ts";
 import { client } from "~/data/server.ts";
 import { afterFrame } from "~/ui/frames.ts";
 import { useScope } from "./context.ts";
+
+/** Holds the store of the session that was read ahead, until its page takes it over. */
+const firstStores = new Map<string, SessionStore>();
+
+if (firstSessionId) {
+  const store = new SessionStore(client, firstSessionId);
+  firstStores.set(firstSessionId, store);
+  void firstReads.then(({ view }) => view && store.seed(view));
+}
 
 /** Follows a store, and renders at most once a frame, in a task of its own. */
 function useStore(store: SessionStore) {
@@ -39,9 +49,10 @@ export function useChildSession(sessionId: string) {
 export function useSession(sessionId: string) {
   const [refusal, setRefusal] = useState<{ diagnostic?: Diagnostic }>();
   const store = useMemo(
-    () => new SessionStore(client, sessionId, { degraded: Boolean(refusal) }),
+    () => firstStores.get(sessionId) ?? new SessionStore(client, sessionId, { degraded: Boolean(refusal) }),
     [sessionId, refusal],
   );
+  useEffect(() => firstStores.clear(), []);
   const state = useStore(store);
   if (state.error?.code === "projection_incomplete" && !refusal) setRefusal(state.error.data);
   const damage = refusal?.diagnostic ?? state.view?.diagnostics.find(({ severity }) => severity === "hard");

@@ -1,15 +1,15 @@
 import { CSPProvider } from "@base-ui/react/csp-provider";
-import { Tooltip } from "@base-ui/react/tooltip";
 import { QueryClientProvider } from "@tanstack/react-query";
 import { Compass } from "lucide-react";
 import { ErrorBoundary } from "react-error-boundary";
 import { Link, Route, Switch, useRoute } from "wouter";
-import { cache, useStatus } from "~/data/server.ts";
+import { cache, useSignedOut } from "~/data/server.ts";
 import { SessionPage } from "~/session/SessionPage.tsx";
 import { buttonStyle } from "~/ui/Button.tsx";
 import { onDemand } from "~/ui/onDemand.tsx";
 import { Empty } from "~/ui/States.tsx";
 import { Toasts } from "~/ui/Toasts.tsx";
+import { Tooltips } from "./deferred.tsx";
 import { Failure } from "./Failure.tsx";
 import { Page } from "./Page.tsx";
 import { Shell } from "./Shell.tsx";
@@ -29,23 +29,22 @@ export function App() {
   return (
     <CSPProvider disableStyleElements>
       <QueryClientProvider client={cache}>
-        <Tooltip.Provider>
-          <ErrorBoundary FallbackComponent={Failure}>
-            <Screens />
-          </ErrorBoundary>
-          <Toasts />
-        </Tooltip.Provider>
+        <ErrorBoundary FallbackComponent={Failure}>
+          <Screens />
+          <Tooltips />
+        </ErrorBoundary>
+        <Toasts />
       </QueryClientProvider>
     </CSPProvider>
   );
 }
 
 function Screens() {
-  const status = useStatus();
+  const signedOut = useSignedOut();
   const [signingIn] = useRoute("/signin");
   const [invited] = useRoute("/invite");
   if (invited) return <Invite />;
-  if (signingIn || status === "signed_out") return <SignIn />;
+  if (signingIn || signedOut) return <SignIn />;
   return (
     <Shell>
       <Switch>

@@ -3,12 +3,10 @@ import { type ReactNode, useCallback, useEffect, useRef, useState } from "react"
 import { ErrorBoundary } from "react-error-boundary";
 import { useLocation } from "wouter";
 import { useMe } from "~/data/account.ts";
-import { Palette } from "~/palette/Palette.tsx";
-import { Drawer } from "~/ui/Drawer.tsx";
+import { Drawer, Palette, Sidebar } from "./deferred.tsx";
 import { Failure } from "./Failure.tsx";
 import { useNotifications } from "./notifications.ts";
 import { OpenSidebar, Page } from "./Page.tsx";
-import { Sidebar } from "./Sidebar.tsx";
 import { useShortcuts } from "./shortcuts.ts";
 
 export function Shell({ children }: { children: ReactNode }) {

@@ -1,4 +1,3 @@
-import { Tooltip } from "@base-ui/react/tooltip";
 import clsx from "clsx";
 import { Check, Copy, type LucideIcon } from "lucide-react";
 import { type ComponentProps, useState } from "react";
@@ -32,16 +31,9 @@ export function IconButton({
 }: Props & { icon: LucideIcon; label: string }) {
   const style = clsx(shape, "aspect-square shrink-0", looks[look], className);
   return (
-    <Tooltip.Root>
-      <Tooltip.Trigger render={<button type="button" aria-label={label} className={style} {...props} />}>
-        <Icon />
-      </Tooltip.Trigger>
-      <Tooltip.Portal>
-        <Tooltip.Positioner sideOffset={6} className="pointer-events-none z-50">
-          <Tooltip.Popup className="popup px-2 py-1 text-sm">{label}</Tooltip.Popup>
-        </Tooltip.Positioner>
-      </Tooltip.Portal>
-    </Tooltip.Root>
+    <button type="button" aria-label={label} data-tooltip className={style} {...props}>
+      <Icon />
+    </button>
   );
 }
 
