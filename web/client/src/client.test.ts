@@ -33,6 +33,13 @@ test("a decision made offline is refused rather than sent later", async () => {
   await expect(call).rejects.toMatchObject({ code: "unavailable" });
 });
 
+test("a first call with a wrong token is refused as such, not as an unreachable server", async () => {
+  const { client, socket } = testClient(401);
+  const call = client.call("demo.create", {});
+  socket().fire("close", { code: 1006 });
+  await expect(call).rejects.toMatchObject({ code: "unauthenticated" });
+});
+
 test("a call that closed the socket by its size is not sent again", async () => {
   const { client, socket, dropAndReturn } = testClient();
   socket().fire("open");

@@ -145,10 +145,12 @@ export class KeelClient {
     const ceiling = Math.min(maxBackoffMs, firstBackoffMs * 2 ** this.#failures++);
     this.#backoff = setTimeout(() => this.#open(), ceiling * (0.5 + Math.random() / 2));
     this.#setStatus("offline");
-    for (const [id, call] of this.#calls) {
-      if (!call.repeatable) this.#take(id)?.reject(wasOnline ? outcomeUnknown() : unreachable());
-    }
-    if (!wasOnline) void this.#checkCredentials();
+    const failed = [...this.#calls].flatMap(([id, call]) => (call.repeatable ? [] : [this.#take(id)]));
+    const fail = (error: KeelError) => {
+      for (const call of failed) call?.reject(error);
+    };
+    if (wasOnline) fail(outcomeUnknown());
+    else void this.#checkCredentials().then(() => fail(this.#status === "signed_out" ? signedOut() : unreachable()));
   }
 
   /** Sending it again would only close the next socket too. */
