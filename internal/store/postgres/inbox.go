@@ -13,15 +13,17 @@ import (
 
 // withGoverned names the pending prompts of the workspaces in $1. Those with an ancestor in bypass mode have that
 // mode. It is looked up and not stored with them, since an ancestor's mode changes without a commit of theirs.
+// Each look-up is a subquery: for a join, the planner may read and parse the summary of every session.
 const withGoverned = `
 	WITH RECURSIVE ancestors (child, id) AS (
-		SELECT id, parent_id FROM sessions
-		WHERE parent_id IS NOT NULL AND id IN (SELECT session_id FROM waiting_prompts WHERE workspace_id = ANY ($1))
+		SELECT session_id, (SELECT parent_id FROM sessions WHERE id = session_id)
+		FROM waiting_prompts WHERE workspace_id = ANY ($1) GROUP BY 1
 		UNION ALL
-		SELECT a.child, s.parent_id FROM ancestors a JOIN sessions s USING (id)
+		SELECT child, (SELECT parent_id FROM sessions WHERE id = a.id) FROM ancestors a WHERE id IS NOT NULL
 	), governed AS (
 		SELECT raised_at, session_id, id, workspace_id, kind, sender_id, body, CASE WHEN session_id IN (
-			SELECT a.child FROM ancestors a JOIN sessions s USING (id) WHERE convert_from(s.summary, 'UTF8')::json ->> 'mode' = 'bypass'
+			SELECT child FROM ancestors a
+			WHERE id IS NOT NULL AND (SELECT convert_from(summary, 'UTF8')::json ->> 'mode' FROM sessions WHERE id = a.id) = 'bypass'
 		) THEN 'bypass' ELSE mode END AS mode
 		FROM waiting_prompts WHERE workspace_id = ANY ($1)
 	)`
