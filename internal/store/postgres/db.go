@@ -78,6 +78,8 @@ func poolConfig(url string) (*pgxpool.Config, error) {
 	conn.RuntimeParams["synchronous_commit"] = "on"
 	// A node that freezes inside a transaction must not keep its locks.
 	conn.RuntimeParams["idle_in_transaction_session_timeout"] = "5s"
+	// Compiling takes longer than any query of ours, and the estimates that set it off are often far too high.
+	conn.RuntimeParams["jit"] = "off"
 	conn.RuntimeParams["client_encoding"] = "UTF8"
 	if conn.RuntimeParams["application_name"] == "" {
 		conn.RuntimeParams["application_name"] = "keel"

@@ -30,7 +30,7 @@ const (
 
 // The plan is made once, for a group of ten and tables that may still be tiny. A scan would then
 // look cheapest, and so would a nested loop, whose cost is the square of a group's size.
-const committerSettings = `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_nestloop = off; SET enable_mergejoin = off; SET jit = off`
+const committerSettings = `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_nestloop = off; SET enable_mergejoin = off`
 
 var (
 	errClosed = errors.New("the ledger is closed")

@@ -34,7 +34,7 @@ const searchSQL = `
 
 // A plan for the given values drops the workspace's condition, or hands it to the index.
 const searchSettings = `
-	SELECT set_config('plan_cache_mode', 'force_custom_plan', true), set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)`
+	SELECT set_config('plan_cache_mode', 'force_custom_plan', true), set_config('enable_seqscan', 'off', true)`
 
 // Search returns the entries that have a query's terms, from the last written.
 func (db *DB) Search(ctx context.Context, q store.SearchQuery) (matches []store.SearchMatch, err error) {

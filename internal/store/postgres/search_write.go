@@ -53,7 +53,7 @@ const dropTitleSQL = `
 func (l *Ledger) AdvanceSearch(ctx context.Context, advances []store.SearchAdvance) (sessionIDs []string, err error) {
 	var batch pgx.Batch
 	// Entries and cursors are lost together or not at all, so nobody need wait for the disk.
-	batch.Queue(`SELECT set_config('synchronous_commit', 'off', true), set_config('jit', 'off', true)`)
+	batch.Queue(`SELECT set_config('synchronous_commit', 'off', true)`)
 	batch.Queue(lockSearch)
 	var c searchColumns
 	for i := range advances {
