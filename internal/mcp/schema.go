@@ -72,7 +72,9 @@ func portableSchema(input any) (schema jsontext.Value, renamed map[string]string
 	}
 	maps.DeleteFunc(targets, func(ref string, _ any) bool { return resolve(root, ref) != nil })
 	if len(renamed) > 0 { // inputs get their names back only at the top, so a nested root keeps the server's
-		maps.DeleteFunc(whole, func(keyword string, _ any) bool { return keyword == "$id" || keyword == "$defs" || keyword == "definitions" })
+		maps.DeleteFunc(whole, func(keyword string, _ any) bool {
+			return keyword == "$id" || keyword == "$defs" || keyword == "definitions"
+		})
 		targets["#"] = whole
 	}
 	redefine(root, targets)
