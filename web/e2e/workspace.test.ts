@@ -183,7 +183,7 @@ test("instructions are saved, and an MCP server is imported, tested, edited, use
 
   const { page } = await install.openSession();
   await send(page, script("Look it up.", call("mcp__tracker__structured", {}), { text: "{{result}}" }));
-  await page.getByRole("region", { name: "Use structured of the MCP server tracker?" }).waitFor();
+  await page.getByRole("region", { name: "Use the tool “structured” of the MCP server “tracker”?" }).waitFor();
   await press(page, "Allow");
   await answer(page, "42").waitFor();
 

@@ -84,11 +84,11 @@ function FilterBar() {
   const owned = useWorkspaces().filter(({ role }) => role === "owner");
   const day = (name: string, label: string) => (
     // biome-ignore lint/a11y/noLabelWithoutControl: Input is the control
-    <label className="flex items-center gap-1.5 text-faint">
+    <label className="flex min-w-0 gap-x-1.5 text-faint max-sm:flex-1 max-sm:flex-col sm:items-center">
       {label}
       <Input
         type="date"
-        className="text-ink"
+        className="text-ink max-sm:w-full"
         value={get(name) ?? ""}
         onChange={({ target }) => set(name, target.value)}
       />
@@ -105,7 +105,7 @@ function FilterBar() {
           <X />
         </Button>
       )}
-      <div className="flex flex-wrap gap-2 lg:ml-auto">
+      <div className="flex gap-2 max-sm:w-full lg:ml-auto">
         {day("from", "From")}
         {day("to", "To")}
       </div>

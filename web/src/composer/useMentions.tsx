@@ -58,7 +58,7 @@ export function useMentions(
   };
 
   const list = paths.length > 0 && (
-    <Floating anchor={field} align="start">
+    <Floating anchor={() => field.current?.parentElement ?? null} align="start">
       <div id={id} role="listbox" aria-label="Files" className="popup w-(--anchor-width) p-1">
         {paths.map((path, index) => (
           // biome-ignore lint/a11y/useFocusableInteractive: the focus stays in the field, which names the active option

@@ -13,8 +13,9 @@ interface Command {
   id: string;
   label: string;
   icon: LucideIcon;
-  /** Its shortcut, or where it is. */
+  /** Where it is. */
   hint?: string;
+  keys?: string;
   run(): void;
 }
 
@@ -32,7 +33,10 @@ function useCommands(typed: string): Command[] {
   const [, setTheme] = useTheme();
   const workspaces = new Map(useWorkspaces().map(({ id, name }) => [id, name]));
   const all = [
-    ...usePlaces().map(({ href, label, icon, key }) => go(href, label, icon, `G then ${key.toUpperCase()}`)),
+    ...usePlaces().map(({ href, label, icon, key }) => ({
+      ...go(href, label, icon),
+      keys: `G then ${key.toUpperCase()}`,
+    })),
     ...useSessionList(false).sessions.map(({ id, title, workspaceId }) =>
       go(sessionPath(id), title || "New session", MessageSquareText, workspaces.get(workspaceId)),
     ),
@@ -76,7 +80,7 @@ export default function Commands({ onClose }: { onClose(): void }) {
           <Autocomplete.Item
             key={command.id}
             value={command}
-            className="flex cursor-default items-center gap-2.5 rounded-md px-2.5 py-2 data-highlighted:bg-wash"
+            className="flex cursor-default items-center gap-2.5 rounded-md px-2.5 py-2 data-highlighted:bg-wash pointer-coarse:py-2.5"
             onClick={() => {
               onClose();
               command.run();
@@ -85,6 +89,7 @@ export default function Commands({ onClose }: { onClose(): void }) {
             <command.icon className="text-faint" />
             <span className="flex-1 truncate">{command.label}</span>
             <span className="max-w-32 truncate text-faint text-sm">{command.hint}</span>
+            {command.keys && <kbd className="font-sans text-faint text-sm pointer-coarse:hidden">{command.keys}</kbd>}
           </Autocomplete.Item>
         )}
       </Autocomplete.List>

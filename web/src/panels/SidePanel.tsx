@@ -10,13 +10,14 @@ import { Scroller } from "~/ui/Scroller.tsx";
 
 const PanelContent = onDemand(() => import("./PanelContent.tsx"));
 
-const panels = entries({
+export const panels = entries({
   changes: { icon: FileDiff, label: "Changes" },
   boundary: { icon: Shield, label: "Boundary" },
   commands: { icon: SquareTerminal, label: "Background commands" },
   runs: { icon: Activity, label: "Runs" },
 });
 
+/** On a phone the session's menu stands in for them, which leaves room for the title. */
 export function PanelButtons() {
   const { panel, show } = usePanel();
   return panels.map(([name, { icon, label }]) => (
@@ -25,6 +26,7 @@ export function PanelButtons() {
       icon={icon}
       label={label}
       aria-pressed={panel === name}
+      className="max-sm:hidden"
       onClick={() => show(panel === name ? undefined : name)}
     />
   ));

@@ -22,6 +22,7 @@ export function ExpansionEditor({ value, onChange, keepOne }: Props) {
           <div key={index} className="flex flex-wrap items-center gap-1.5">
             <Select
               aria-label="Access"
+              className="field-sizing-content max-sm:grow"
               value={path.access}
               onChange={({ target }) => set({ access: target.value as Path["access"] })}
             >
@@ -30,6 +31,7 @@ export function ExpansionEditor({ value, onChange, keepOne }: Props) {
             </Select>
             <Select
               aria-label="Scope"
+              className="field-sizing-content max-sm:grow"
               value={path.scope}
               onChange={({ target }) => set({ scope: target.value as Path["scope"] })}
             >
@@ -38,7 +40,7 @@ export function ExpansionEditor({ value, onChange, keepOne }: Props) {
             </Select>
             <Input
               aria-label="Path"
-              className="flex-1 basis-48 font-mono"
+              className="flex-1 basis-40 font-mono max-sm:basis-2/3"
               value={path.path}
               onChange={({ target }) => set({ path: target.value })}
             />

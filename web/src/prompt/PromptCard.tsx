@@ -30,7 +30,7 @@ function question({ kind, expansion, unconfined }: Prompt, row?: Row): string {
       : "Allow access beyond the sandbox?";
   }
   const mcp = mcpTool(row?.name);
-  if (mcp) return `Use ${mcp.tool} of the MCP server ${mcp.server}?`;
+  if (mcp) return `Use the tool “${mcp.tool}” of the MCP server “${mcp.server}”?`;
   if (row?.name === "Push") return "Push to the remote?";
   if (row?.name === "Bash") return unconfined ? "Run this command without a sandbox?" : "Run this command?";
   return row?.name === "Edit" || row?.name === "Write"
@@ -105,7 +105,7 @@ function Approval({ prompt, row }: Props) {
         <>
           {row?.input?.replace_all === true && <p className="font-medium">Every match in the file is replaced.</p>}
           {row?.input?.run_in_background === true && <p className="font-medium">It keeps running in the background.</p>}
-          {path && (
+          {path && !prompt.justification.endsWith(` ${path}`) && (
             <code className="text-sm wrap-anywhere">
               <Visible text={path} />
             </code>

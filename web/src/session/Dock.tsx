@@ -2,6 +2,7 @@ import type { Diagnostic, View } from "@keel/client";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { sessionPath } from "~/data/paths.ts";
+import { useAction } from "~/data/server.ts";
 import { Button, buttonStyle } from "~/ui/Button.tsx";
 import { Callout } from "~/ui/Callout.tsx";
 import { useScope } from "./context.ts";
@@ -39,6 +40,7 @@ export function Dock({ view, damage, children }: { view: View; damage?: Diagnost
         )}
         {view.tasks.length > 0 && <Tasks tasks={view.tasks} working={session.status === "running"} />}
         {view.queue.length > 0 && <Queue queue={view.queue} idle={session.status === "idle"} />}
+        {session.archived && !readOnly && !session.parent && <Archived />}
         {watching && (
           <Callout>
             You can follow this session.{" "}
@@ -58,9 +60,19 @@ export function Dock({ view, damage, children }: { view: View; damage?: Diagnost
             This is a subagent's session. It takes its work from another.
           </Callout>
         ) : (
-          !readOnly && <SessionComposer session={session} context={view.context} />
+          !readOnly && <SessionComposer view={view} />
         )}
       </div>
     </div>
+  );
+}
+
+function Archived() {
+  const { sessionId } = useScope();
+  const update = useAction("session.update");
+  return (
+    <Callout action={<Button onClick={() => update.mutate({ sessionId, archived: false })}>Unarchive</Button>}>
+      This session is archived.
+    </Callout>
   );
 }

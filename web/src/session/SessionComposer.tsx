@@ -1,4 +1,4 @@
-import type { Context, Session } from "@keel/client";
+import type { View } from "@keel/client";
 import { Square } from "lucide-react";
 import { Composer } from "~/composer/Composer.tsx";
 import { useWorkspace } from "~/data/account.ts";
@@ -8,11 +8,11 @@ import { Button } from "~/ui/Button.tsx";
 
 const placeholders = {
   idle: "Reply, or ask for the next change",
-  running: "Steer the agent, or queue a message for the next turn",
-  waiting_for_user: "Answer the request above, or queue a message",
+  running: "Steer the agent, or queue a message",
+  waiting_for_user: "Answer above, or queue a message",
 };
 
-export function SessionComposer({ session, context }: { session: Session; context: Context }) {
+export function SessionComposer({ view: { session, context, turns } }: { view: View }) {
   const sessionId = session.id;
   const cap = useWorkspace(session.workspaceId)?.settings.maxMode;
   const update = useAction("session.update");
@@ -27,7 +27,7 @@ export function SessionComposer({ session, context }: { session: Session; contex
   return (
     <Composer
       place={sessionId}
-      placeholder={placeholders[session.status]}
+      placeholder={turns.length === 0 ? "Describe a change, or ask a question" : placeholders[session.status]}
       folder={{ sessionId }}
       busy={busy}
       actions={

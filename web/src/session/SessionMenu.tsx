@@ -1,23 +1,27 @@
+import { useMediaQuery } from "@base-ui/react/unstable-use-media-query";
 import type { Session } from "@keel/client";
 import { Archive, ArchiveRestore, Ellipsis, Eraser, FileJson, FileText, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { exportUrl } from "~/data/paths.ts";
 import { useAction } from "~/data/server.ts";
+import { panels } from "~/panels/SidePanel.tsx";
 import { IconButton } from "~/ui/Button.tsx";
 import { Dialog } from "~/ui/Dialog.tsx";
 import { Form, TextField } from "~/ui/Form.tsx";
 import { Menu, MenuItem, MenuSeparator } from "~/ui/Menu.tsx";
-import { useScope } from "./context.ts";
+import { usePanel, useScope } from "./context.ts";
 import { useOpenDialog } from "./dialog-request.ts";
 
 export function SessionMenu({ session, onErase }: { session: Session; onErase(): void }) {
   const { sessionId, watching, readOnly, delegated } = useScope();
   const [renaming, setRenaming] = useState(false);
+  const onPhone = useMediaQuery("(width < 40rem)", { noSsr: true });
   const open = useOpenDialog();
   const update = useAction("session.update");
   return (
     <>
       <Menu trigger={<IconButton icon={Ellipsis} label="Session menu" />}>
+        {onPhone && <PanelItems />}
         <MenuItem icon={FileText} download={exportUrl(sessionId, "markdown")}>
           Export as Markdown
         </MenuItem>
@@ -48,6 +52,20 @@ export function SessionMenu({ session, onErase }: { session: Session; onErase():
         )}
       </Menu>
       {renaming && <Rename session={session} onClose={() => setRenaming(false)} />}
+    </>
+  );
+}
+
+function PanelItems() {
+  const { show } = usePanel();
+  return (
+    <>
+      {panels.map(([name, { icon, label }]) => (
+        <MenuItem key={name} icon={icon} onClick={() => show(name)}>
+          {label}
+        </MenuItem>
+      ))}
+      <MenuSeparator />
     </>
   );
 }

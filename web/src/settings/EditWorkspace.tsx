@@ -48,14 +48,14 @@ export function EditWorkspace({ workspace, onClose }: { workspace: WorkspaceEntr
           label="Readable paths"
           name="readablePaths"
           example="/srv/datasets"
-          hint="One a line. Every session may read them."
+          hint="One per line. Every session may read them."
           values={settings.readablePaths}
         />
         <LinesField
           label="Hosts"
           name="hosts"
           example="*.example.com:443"
-          hint="One a line. Commands may connect to them without asking."
+          hint="One per line. Commands may connect to them without asking."
           values={settings.hosts?.map(hostAndPort)}
         />
         <LinesField

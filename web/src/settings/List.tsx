@@ -13,7 +13,9 @@ export function Intro({ actions, children }: { actions?: ReactNode; children: Re
 export function List({ empty, children }: { empty: string; children: ReactNode[] }) {
   const rows = useTopFirst(children, 16);
   if (children.length === 0)
-    return <p className="rounded-lg border border-dashed p-8 text-center text-faint">{empty}</p>;
+    return (
+      <p className="rounded-lg border border-edge border-dashed p-6 text-balance text-center text-faint">{empty}</p>
+    );
   return <ul className="divide-y rounded-lg border">{rows}</ul>;
 }
 

@@ -118,12 +118,12 @@ export function EditMcpServer({
               />
               <TextField label="Starts in" name="dir" placeholder="The session's folder" defaultValue={server?.dir} />
             </div>
-            <CodeField label="Arguments" hint="One a line." name="args" defaultValue={server?.args?.join("\n")} />
+            <CodeField label="Arguments" hint="One per line." name="args" defaultValue={server?.args?.join("\n")} />
           </>
         )}
         <CodeField
           label={remote ? "Headers" : "Variables"}
-          hint={`One a line. They are stored encrypted, and never shown again.${keeping}`}
+          hint={`One per line. They are stored encrypted, and never shown again.${keeping}`}
           name="secrets"
           placeholder={remote ? "Authorization: Bearer …" : "API_TOKEN=…"}
           defaultValue={server?.secretNames.join("\n")}

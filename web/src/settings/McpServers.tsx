@@ -75,7 +75,7 @@ function Server({ workspaceId, server }: { workspaceId: string; server: MCPServe
     >
       {unset.length > 0 && <Callout tone="warn">Set {unset.join(", ")} in the workspace's environment.</Callout>}
       {problem && (
-        <Callout tone="bad" title="It did not start">
+        <Callout tone="bad" title="It did not start. Edit it, then test again.">
           <Visible as="output" text={problem} />
         </Callout>
       )}

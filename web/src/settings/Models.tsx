@@ -35,7 +35,7 @@ export function Models({ connection, onClose }: { connection: ConnectionEntry; o
         <div className="flex flex-col gap-3">
           <Input
             aria-label="Find a model"
-            placeholder="Find a model, or type the id of one that is not listed"
+            placeholder="Find a model, or type its id"
             value={typed}
             onChange={({ target }) => setTyped(target.value)}
           />

@@ -9,7 +9,7 @@ export function Rules({ rules, onChange }: { rules: Rule[]; onChange(rules: Rule
       {rules.map((rule, index) => {
         const set = (change: Partial<Rule>) => onChange(rules.with(index, { ...rule, ...change }));
         return (
-          <div key={index} className="flex w-full items-center gap-1.5">
+          <div key={index} className="flex w-full items-center gap-1.5 max-sm:flex-wrap">
             <Select
               aria-label="Verdict"
               value={rule.verdict}
@@ -22,14 +22,14 @@ export function Rules({ rules, onChange }: { rules: Rule[]; onChange(rules: Rule
             <Input
               aria-label="Tool"
               required
-              className="w-24 font-mono"
+              className="w-24 font-mono max-sm:grow"
               value={rule.tool}
               onChange={({ target }) => set({ tool: target.value })}
             />
             <Input
               aria-label="Command prefix"
               placeholder="git push"
-              className="flex-1 font-mono"
+              className="flex-1 font-mono max-sm:basis-2/3"
               value={rule.prefix ?? ""}
               onChange={({ target }) => set({ prefix: target.value })}
             />

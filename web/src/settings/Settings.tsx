@@ -51,7 +51,7 @@ export default function Settings({
     <ScrollingPage title={current.label} within="Settings">
       <nav
         aria-label="Settings"
-        className="flex shrink-0 gap-x-5 overflow-x-auto shadow-[inset_0_-1px_var(--color-line)] [scrollbar-width:none]"
+        className="flex shrink-0 gap-x-5 overflow-x-auto shadow-[inset_0_-1px_var(--color-line)] [scrollbar-width:none] max-sm:-mx-4 max-sm:px-4 pointer-coarse:-mt-4"
       >
         {offered.map(({ name, label }) => (
           <Link
@@ -59,7 +59,7 @@ export default function Settings({
             ref={name === section ? bringIntoView : undefined}
             href={`/settings/${name}`}
             aria-current={name === section ? "page" : undefined}
-            className="shrink-0 -outline-offset-2! border-transparent border-b-2 pb-2 font-medium text-faint hover:text-ink aria-[current]:border-accent aria-[current]:text-ink"
+            className="shrink-0 -outline-offset-2! border-transparent border-b-2 pb-2 font-medium text-faint hover:text-ink aria-[current]:border-accent aria-[current]:text-ink pointer-coarse:pt-2"
           >
             {label}
           </Link>

@@ -113,7 +113,7 @@ function Provider({ saved: { oidc, redirectUrl, hasClientSecret } }: { saved: Sa
         placeholder="example.com, example.org"
         defaultValue={oidc?.allowedDomains?.join(", ")}
       />
-      <Field label="Admin groups" hint="One a line. Everyone in them is an admin.">
+      <Field label="Admin groups" hint="One per line. Everyone in them is an admin.">
         {(control) => <Textarea {...control} name="adminGroups" defaultValue={oidc?.adminGroups?.join("\n")} />}
       </Field>
     </>
@@ -131,12 +131,12 @@ function GroupRoles({ rules, onChange }: { rules: GroupRole[]; onChange(rules: G
       {rules.map((rule, index) => {
         const set = (change: Partial<GroupRole>) => onChange(rules.with(index, { ...rule, ...change }));
         return (
-          <div key={index} className="flex items-center gap-1.5">
+          <div key={index} className="flex items-center gap-1.5 max-sm:flex-wrap">
             <Input
               aria-label="Group"
               placeholder="Group"
               required
-              className="w-20 flex-1"
+              className="w-20 flex-1 max-sm:basis-full"
               value={rule.group}
               onChange={({ target }) => set({ group: target.value })}
             />
@@ -145,6 +145,7 @@ function GroupRoles({ rules, onChange }: { rules: GroupRole[]; onChange(rules: G
             </Select>
             <Select
               aria-label="Workspace"
+              className="max-sm:flex-1"
               value={rule.workspaceId}
               onChange={({ target }) => set({ workspaceId: target.value })}
             >

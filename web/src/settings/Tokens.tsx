@@ -1,4 +1,5 @@
 import type { Token, User } from "@keel/client";
+import { Plus } from "lucide-react";
 import { useState } from "react";
 import { moment } from "~/data/format.ts";
 import { useAction, useRead } from "~/data/server.ts";
@@ -27,6 +28,7 @@ export function Tokens({ owner }: { owner?: User }) {
       <Intro
         actions={
           <Button look="primary" onClick={() => setAdding(true)}>
+            <Plus />
             New token
           </Button>
         }

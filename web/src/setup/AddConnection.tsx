@@ -37,9 +37,12 @@ export function AddConnection({ onAdded }: { onAdded?(): void }) {
       }
     >
       {offers.map(({ id, name, variable }) => (
-        <div key={id} className="flex items-center gap-3 rounded-lg border border-accent/30 bg-accent/5 px-3 py-2">
+        <div
+          key={id}
+          className="flex flex-wrap items-center justify-end gap-x-3 gap-y-2 rounded-lg border border-accent/30 bg-accent/5 px-3 py-2"
+        >
           <KeyRound className="text-accent" />
-          <p className="min-w-0 flex-1 text-soft">
+          <p className="min-w-0 flex-1 basis-48 text-soft">
             The server has <code className="text-ink text-sm">{variable}</code> set.
           </p>
           <Button disabled={create.isPending} onClick={() => create.mutate({ offer: id })}>
@@ -47,7 +50,7 @@ export function AddConnection({ onAdded }: { onAdded?(): void }) {
           </Button>
         </div>
       ))}
-      <div className="flex gap-3">
+      <div className="grid gap-x-3 gap-y-3.5 sm:grid-cols-2">
         <SelectField
           label="Provider"
           onChange={(event) => setProvider(providers[event.target.selectedIndex] ?? provider)}

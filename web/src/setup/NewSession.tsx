@@ -59,7 +59,7 @@ export function NewSession({
   return (
     <Page title="New session" actions={<ImportButton workspaceId={workspace.id} connectionId={connection.id} />}>
       <div className="column my-auto max-w-2xl! pb-[12dvh]">
-        <h2 className="mb-5 px-1 font-semibold text-xl">What should we work on?</h2>
+        <h2 className="mb-4 px-1 font-semibold text-xl">What should we work on?</h2>
         <Composer
           place="new"
           placeholder={`Describe a change to ${workspace.name}, or ask about it`}

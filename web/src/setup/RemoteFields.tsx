@@ -17,7 +17,7 @@ export function RemoteFields({ initialUrl = "" }: { initialUrl?: string }) {
     <>
       <TextField
         label="Git URL"
-        hint="HTTPS or SSH. The credential is stored sealed, and no sandboxed command can read it."
+        hint="HTTPS or SSH. The credential is stored encrypted, and no sandboxed command can read it."
         name="url"
         required
         placeholder="https://git.example.com/team/project.git"

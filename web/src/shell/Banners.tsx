@@ -12,7 +12,7 @@ export function Banners() {
   const trouble = useTrouble();
   const sandbox = useMe()?.server.sandbox;
   return (
-    <div className="flex flex-col gap-2 px-2 pt-2 empty:hidden">
+    <div className="flex flex-col gap-2 border-b p-2 empty:hidden">
       {status === "offline" && (
         <Callout
           tone="warn"
@@ -34,7 +34,10 @@ export function Banners() {
           action={<Button onClick={() => setHiddenCause(sandbox.cause ?? null)}>Hide</Button>}
         >
           {sandbox.cause}
-          <p className="text-ink">{sandbox.fix}</p>
+          <details className="text-ink">
+            <summary className="w-fit cursor-default">How to fix it</summary>
+            {sandbox.fix}
+          </details>
         </Callout>
       )}
     </div>

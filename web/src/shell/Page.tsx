@@ -26,7 +26,7 @@ export function Page({ title, within, actions, children }: Props) {
         {openSidebar && (
           <div className="relative flex">
             <IconButton icon={PanelLeft} label="Open the sidebar" onClick={openSidebar} />
-            <span className="pointer-events-none absolute -top-1 -right-1.5 flex scale-85">
+            <span className="pointer-events-none absolute -top-1 -right-1.5 flex scale-85 pointer-coarse:top-0 pointer-coarse:-right-0.5">
               <InboxCount />
             </span>
           </div>

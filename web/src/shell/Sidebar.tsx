@@ -33,7 +33,7 @@ export function Sidebar({ onNavigate, onOpenPalette }: { onNavigate?: () => void
           href={href}
           onClick={onNavigate}
           aria-current={`/${path.split("/")[1]}` === href ? "page" : undefined}
-          className="mx-2 mb-px flex items-center gap-2.5 rounded-md px-2.5 py-1.5 font-medium text-soft hover:bg-wash aria-[current]:bg-wash aria-[current]:text-ink"
+          className="mx-2 mb-px flex items-center gap-2.5 rounded-md px-2.5 py-1.5 font-medium text-soft hover:bg-wash aria-[current]:bg-wash aria-[current]:text-ink pointer-coarse:py-2.5"
         >
           <Icon />
           {label}
@@ -50,7 +50,9 @@ export function Sidebar({ onNavigate, onOpenPalette }: { onNavigate?: () => void
         />
       </div>
       <SessionList key={String(archived)} archived={archived} onNavigate={onNavigate} />
-      <AccountMenu onNavigate={onNavigate} />
+      <div className="mx-2 flex flex-col border-t py-2">
+        <AccountMenu onNavigate={onNavigate} />
+      </div>
     </nav>
   );
 }
@@ -66,7 +68,7 @@ function AccountMenu({ onNavigate }: { onNavigate?: () => void }) {
   const [theme, setTheme] = useTheme();
   const signOut = useMutation({ mutationFn: () => post("/auth/logout"), onSuccess: () => location.assign("/") });
   const trigger = (
-    <Button look="quiet" className="m-2 h-9! shrink-0 justify-start! gap-2!">
+    <Button look="quiet" className="h-9! justify-start! gap-2!">
       <Avatar name={name} />
       <span className="truncate">{name}</span>
       <ChevronsUpDown className="ml-auto text-faint" />

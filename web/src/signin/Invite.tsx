@@ -1,4 +1,5 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
+import clsx from "clsx";
 import { Link } from "wouter";
 import { post } from "~/data/server.ts";
 import { buttonStyle } from "~/ui/Button.tsx";
@@ -38,7 +39,7 @@ export default function Invite() {
     <Frame title="This invitation cannot be used">
       <Problem error={error} />
       <p className="text-soft">A link works once, for 7 days. If you have set your password already, sign in.</p>
-      <Link href="/signin" className={buttonStyle()}>
+      <Link href="/signin" className={clsx(buttonStyle(), "h-9")}>
         Sign in
       </Link>
     </Frame>

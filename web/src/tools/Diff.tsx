@@ -17,11 +17,16 @@ const looks = {
 /** A diff scrolls in a box of its own, unless it is shown `whole`. */
 export function Diff({ lines, whole }: { lines: DiffLine[]; whole?: boolean }) {
   const [shown, setShown] = useState(pageLines);
+  const numbered = lines.some(({ number }) => number !== undefined);
   return (
     <Scroller className={clsx("rounded-lg border bg-sunken py-1.5", !whole && "max-h-80")}>
       {lines.slice(0, shown).map(({ kind, text, number }, index) => (
         <div key={index} className={clsx("flex font-mono text-sm leading-5", looks[kind].row)}>
-          <span className={clsx("w-9 shrink-0 select-none text-right", looks[kind].ink || "text-faint")}>{number}</span>
+          {numbered && (
+            <span className={clsx("w-9 shrink-0 select-none text-right", looks[kind].ink || "text-faint")}>
+              {number}
+            </span>
+          )}
           <span className={clsx("w-6 shrink-0 select-none text-center", looks[kind].ink)}>{looks[kind].sign}</span>
           <span className="min-w-0 whitespace-pre-wrap pr-3 wrap-anywhere">
             <Visible as="output" text={text} />

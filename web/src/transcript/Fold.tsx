@@ -39,7 +39,7 @@ export function Fold({
         type="button"
         aria-expanded={open}
         onClick={() => setOpen(!open)}
-        className="group flex h-7 w-full items-center gap-2 rounded-md text-faint hover:text-ink"
+        className="group flex h-7 w-full items-center gap-2 rounded-md text-faint hover:text-ink pointer-coarse:h-9"
       >
         <Icon />
         <span className="shrink-0 font-medium text-soft group-hover:text-ink">{label}</span>

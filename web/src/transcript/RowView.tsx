@@ -39,7 +39,13 @@ export const RowView = memo((props: Props) => {
         <Content {...props} />
       </div>
       {erasing && (
-        <div className={row?.kind === "user" || row?.kind === "assistant" ? "w-7 pt-2" : "w-7 py-px"}>
+        <div
+          className={
+            row?.kind === "user" || row?.kind === "assistant"
+              ? "w-7 pt-2 pointer-coarse:w-9"
+              : "w-7 py-px pointer-coarse:w-9"
+          }
+        >
           {row && <EraseButton row={row} authorId={row.userId ?? turn?.userId} />}
         </div>
       )}

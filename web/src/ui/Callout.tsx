@@ -24,7 +24,7 @@ export function Callout({ tone = "info", title, action, children }: Props) {
       role={tone === "bad" ? "alert" : "status"}
       className={clsx("flex flex-wrap items-center justify-end gap-x-4 gap-y-2 rounded-lg border px-3 py-2.5", box)}
     >
-      <div className="flex min-w-0 flex-1 basis-52 gap-2.5">
+      <div className="mr-auto flex min-w-0 max-w-max flex-1 basis-52 gap-2.5">
         <Icon className={clsx("mt-0.75", ink)} />
         <div className="min-w-0 flex-1 wrap-anywhere">
           {title && <p className="font-medium">{title}</p>}

@@ -15,14 +15,21 @@ export function Dialog({ title, description, onClose, children }: Props) {
   return (
     <Base.Root open onOpenChange={onClose}>
       <Base.Portal>
-        <Base.Backdrop className="fixed inset-0 bg-scrim" />
+        <Base.Backdrop forceRender className="fixed inset-0 bg-scrim" />
         <Base.Popup className="popup fixed inset-x-3 top-[8dvh] mx-auto flex max-h-[86dvh] max-w-lg flex-col overflow-hidden">
           <div className="px-5 pt-5 pb-3">
             <Base.Title className="pr-8 font-semibold text-lg wrap-break-word">{title}</Base.Title>
-            {description && <Base.Description className="mt-1 text-soft">{description}</Base.Description>}
+            {description && (
+              <Base.Description className="mt-1 text-soft wrap-break-word">{description}</Base.Description>
+            )}
           </div>
           <div className="dialog-body">{children}</div>
-          <IconButton icon={X} label="Close" onClick={onClose} className="absolute top-4 right-4" />
+          <IconButton
+            icon={X}
+            label="Close"
+            onClick={onClose}
+            className="absolute top-4.5 right-3.5 pointer-coarse:top-3.5 pointer-coarse:right-2.5"
+          />
         </Base.Popup>
       </Base.Portal>
     </Base.Root>

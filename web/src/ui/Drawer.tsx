@@ -11,7 +11,7 @@ interface Props {
 
 /** What a side column becomes on a narrow screen. */
 export function Drawer({ label, side, onClose, children }: Props) {
-  const place = side === "left" ? "left-0 w-72 bg-canvas" : "right-0 w-96 bg-surface";
+  const place = side === "left" ? "left-0 w-72 border-r bg-canvas" : "right-0 w-96 border-l bg-surface";
   return (
     <Dialog.Root open onOpenChange={onClose}>
       <Dialog.Portal>

@@ -7,9 +7,8 @@ const control =
   "min-h-8 min-w-0 rounded-md border border-edge bg-surface px-2.5 text-base focus-visible:-outline-offset-1 disabled:opacity-60 pointer-coarse:min-h-9";
 
 export function Input({ className, ...props }: ComponentProps<"input">) {
-  return (
-    <input autoComplete="off" autoCapitalize="off" spellCheck={false} className={clsx(control, className)} {...props} />
-  );
+  const style = clsx(control, "text-ellipsis read-only:bg-sunken read-only:text-soft", className);
+  return <input autoComplete="off" autoCapitalize="off" spellCheck={false} className={style} {...props} />;
 }
 
 export function Textarea({ className, ...props }: ComponentProps<"textarea">) {

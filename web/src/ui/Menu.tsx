@@ -12,7 +12,7 @@ export function Menu({ trigger, children }: { trigger: ReactElement; children: R
       <Base.Trigger render={trigger} />
       <Base.Portal>
         <Base.Positioner sideOffset={6} align="start" collisionPadding={8}>
-          <Base.Popup className="popup max-h-(--available-height) min-w-48 max-w-[min(24rem,92vw)] overflow-y-auto p-1">
+          <Base.Popup className="popup max-h-(--available-height) min-w-[max(12rem,var(--anchor-width))] max-w-[min(24rem,92vw)] overflow-y-auto p-1">
             {children}
           </Base.Popup>
         </Base.Positioner>

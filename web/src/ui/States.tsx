@@ -35,7 +35,7 @@ export function Empty({ icon: Icon, title, action, children }: EmptyProps) {
         <Icon className="size-4!" />
       </span>
       <h2 className="font-medium text-body">{title}</h2>
-      <p className="text-faint wrap-anywhere">{children}</p>
+      <p className="text-balance text-faint wrap-anywhere first-letter:uppercase">{children}</p>
       {action && <div className="mt-3 flex gap-2">{action}</div>}
     </div>
   );

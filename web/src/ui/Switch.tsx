@@ -16,7 +16,7 @@ export function Switch({ label, hint, ...props }: Base.Root.Props & { label: str
       <Base.Root
         aria-labelledby={id}
         aria-describedby={`${id}-hint`}
-        className="flex h-5 w-8 shrink-0 rounded-full bg-faint/60 p-0.5 transition-colors data-checked:bg-accent data-disabled:opacity-45"
+        className="relative flex h-5 w-8 shrink-0 rounded-full bg-faint/60 p-0.5 transition-colors after:absolute after:-inset-2 data-checked:bg-accent data-disabled:opacity-45"
         {...props}
       >
         <Base.Thumb className="size-4 rounded-full bg-surface shadow-card transition-transform data-checked:translate-x-3" />

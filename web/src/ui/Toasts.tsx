@@ -6,7 +6,7 @@ function ToastList() {
   return Toast.useToastManager().toasts.map((toast) => (
     <Toast.Root key={toast.id} toast={toast} className="popup flex items-start gap-3 p-3 data-limited:hidden">
       <Toast.Title className="min-w-0 flex-1 wrap-break-word first-letter:uppercase" />
-      <Toast.Close aria-label="Dismiss" className="p-0.5 text-faint hover:text-ink">
+      <Toast.Close aria-label="Dismiss" className="-m-2 p-2.75 text-faint hover:text-ink">
         <X />
       </Toast.Close>
     </Toast.Root>
@@ -17,7 +17,7 @@ export function Toasts() {
   return (
     <Toast.Provider toastManager={toasts} timeout={8000}>
       <Toast.Portal>
-        <Toast.Viewport className="fixed top-14 right-4 z-50 flex w-80 max-w-[calc(100vw-2rem)] flex-col gap-2">
+        <Toast.Viewport className="fixed z-50 flex flex-col gap-2 max-sm:inset-x-3 max-sm:top-1.5 sm:top-14 sm:right-4 sm:w-80">
           <ToastList />
         </Toast.Viewport>
       </Toast.Portal>
