@@ -10,10 +10,11 @@ const asyncHeadStart: Plugin = {
   transformIndexHtml: { order: "post", handler: (html) => html.replace('src="/assets/head-start', "async $&") },
 };
 
-// Left alone, the two scripts of index.html would be merged into one.
+// Left alone, the two scripts of index.html would be merged into one, and the controls split into eight.
 const groups = [
-  { name: "head-start", test: /head-start/, priority: 1 },
-  { name: "app", test: /src\/main\.tsx/ },
+  { name: "head-start", test: /data\/head-start/, priority: 2 },
+  { name: "app", test: /src\/main\.tsx/, priority: 1 },
+  { name: "controls", test: /shell\/controls/ },
 ];
 
 export default defineConfig({
