@@ -1,12 +1,28 @@
+import { setTimeout } from "node:timers/promises";
 import { test } from "vitest";
 import { sharedInstall } from "./install.ts";
-import { report, timeLink, whenDrawn } from "./tracing.ts";
+import { report, timeLink } from "./tracing.ts";
 
 // These print figures and assert none. Run them with `npm run bench`, on an idle machine.
 
 const install = sharedInstall();
 const turns = Number(process.env.TURNS ?? 10_000);
-const lastAnswer = whenDrawn("[data-row=assistant]", `You said: Message ${turns}.`);
+
+/** Runs in the page. Returns the time at which the browser put an answer with these words on the screen. */
+function shownAt(words: string): Promise<number> {
+  const marker = new MutationObserver(() => {
+    for (const paragraph of document.querySelectorAll("[data-row=assistant] p"))
+      if (paragraph.textContent.includes(words)) paragraph.setAttribute("elementtiming", "answer");
+  });
+  marker.observe(document, { childList: true, subtree: true });
+  return new Promise((resolve) => {
+    const timing = new PerformanceObserver((list) => resolve(list.getEntries()[0]?.startTime ?? Number.NaN));
+    timing.observe({ type: "element" });
+  });
+}
+
+const whenShown = (words: string) => `(${shownAt})(${JSON.stringify(words)})`;
+const lastAnswer = whenShown(`You said: Message ${turns}.`);
 
 /** Plays every turn for real. Summaries keep the model's context, and so each turn, small. */
 async function grow(sessionId: string) {
@@ -44,25 +60,25 @@ test("opening a long session", { timeout: 0 }, async () => {
   console.log(`First load of a session, with fonts: ${Math.round(bytes / 1000)} KB`);
 
   const name = `To the last of ${turns} turns`;
-  const follow = () => timeLink(page, path, lastAnswer);
-  await report(page, `${name}, by a link`, () => visit("/"), follow);
-  const firstAnswer = whenDrawn("[data-row=assistant]", "The beginning.");
+  const home = () => visit("/");
+  const follow = (path: string, shown: string) => async () => ({ "shown in": await timeLink(page, path, shown) });
+  const restart = () => keel.kill().then(keel.start).then(home);
+  await report(`${name}, by a link`, home, follow(path, lastAnswer));
+  await report(`${name}, by a link, after a crash of the server`, restart, follow(path, lastAnswer));
   await report(
-    page,
     "To its first turn, by a link",
-    () => visit("/"),
-    () => timeLink(page, `${path}/turns/${firstTurnId}`, firstAnswer),
+    home,
+    follow(`${path}/turns/${firstTurnId}`, whenShown("The beginning.")),
   );
-  const restart = () =>
-    keel
-      .kill()
-      .then(keel.start)
-      .then(() => visit("/"));
-  await report(page, `${name}, by a link, after a crash of the server`, restart, follow);
 
-  await page.addInitScript(`window.drawn = ${lastAnswer}`);
-  const enter = () => page.goto(keel.url + path).then(() => page.evaluate<number>("drawn"));
+  await page.addInitScript(`window.shown = ${lastAnswer}`);
+  const enter = async () => {
+    await page.goto(keel.url + path, { waitUntil: "commit" });
+    // Asking any earlier would run Playwright's script in the time that is measured.
+    await setTimeout(1000);
+    return { "shown in": await page.evaluate<number>("shown") };
+  };
   const leave = () => page.goto(`${keel.url}/readyz`);
-  await report(page, `${name}, by its address`, leave, enter);
-  await report(page, `${name}, by its address, with an empty cache`, () => leave().then(emptyCache), enter);
+  await report(`${name}, by its address`, leave, enter);
+  await report(`${name}, by its address, with an empty cache`, () => leave().then(emptyCache), enter);
 });

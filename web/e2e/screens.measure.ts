@@ -3,11 +3,21 @@ import { join } from "node:path";
 import { onTestFinished, test } from "vitest";
 import { openTab, see, startBrowser } from "./browser.ts";
 import { startServers } from "./servers.ts";
-import { report, timeLink, whenDrawn } from "./tracing.ts";
+import { report, timeLink, trace } from "./tracing.ts";
 
 // Prints figures and asserts none. INSTALLATION is one that the Go benchmark's wide workload has kept.
 
 const { INSTALLATION: folder = "", ONLY: only = "" } = process.env;
+
+/** Runs in the page. Returns its clock once a frame has been drawn that shows such an element. */
+async function drawnAt(selector: string): Promise<number> {
+  const shown = (element: Element) => element.checkVisibility({ visibilityProperty: true });
+  while (![...document.querySelectorAll(selector)].some(shown)) await new Promise(requestAnimationFrame);
+  await new Promise((resolve) => setTimeout(resolve));
+  return performance.now();
+}
+
+const whenDrawn = (selector: string) => `(${drawnAt})(${JSON.stringify(selector)})`;
 
 test.runIf(folder)("each screen of a large installation", { timeout: 0 }, async () => {
   const { Workspaces, ManyTurns, LongTurn } = JSON.parse(readFileSync(join(folder, "contents.json"), "utf8"));
@@ -17,6 +27,11 @@ test.runIf(folder)("each screen of a large installation", { timeout: 0 }, async 
   onTestFinished(stop);
   const page = await openTab(context, await keel.linkFor("admin@localhost"));
   await see(page, "What should we work on?");
+  const traced = (time: () => Promise<number>) => async () => {
+    let drawn = 0;
+    const { longest } = await trace(page, async () => (drawn = await time()));
+    return { "drawn in": drawn, "longest task": longest };
+  };
 
   const screens: Record<string, [path: string, selector: string]> = {
     Inbox: ["/inbox", "[data-prompt]"],
@@ -34,10 +49,14 @@ test.runIf(folder)("each screen of a large installation", { timeout: 0 }, async 
   };
   for (const [name, [path, selector]] of Object.entries(screens).filter(([name]) => name.match(only))) {
     const start = () => page.goto(keel.url, { waitUntil: "networkidle" });
-    await report(page, name, start, () => timeLink(page, path, whenDrawn(selector)));
+    await report(
+      name,
+      start,
+      traced(() => timeLink(page, path, whenDrawn(selector))),
+    );
   }
 
   await page.addInitScript(`window.drawn = ${whenDrawn("nav a[href^='/sessions/']")}`);
   const enter = () => page.goto(keel.url).then(() => page.evaluate<number>("drawn"));
-  await report(page, "The sidebar, by the server's address", () => page.goto(`${keel.url}/readyz`), enter);
+  await report("The sidebar, by the server's address", () => page.goto(`${keel.url}/readyz`), traced(enter));
 });

@@ -44,20 +44,22 @@ const deliveries: Record<string, (text: string) => object> = {
   "in one delta": (text) => ({ text: [text] }),
 };
 
+/** Runs in the page. Playwright's own waits would add their script and its walks of the page to the main thread. */
+async function untilAnswerEnds(words: string) {
+  const lastBlocks = () => [...document.querySelectorAll("[aria-busy=false] .blocks:last-child > :last-child")];
+  while (lastBlocks().at(-1)?.textContent !== words) await new Promise((resolve) => setTimeout(resolve, 200));
+}
+
 async function measure(name: string, ...steps: object[]) {
   const { page, sessionId } = await install.openSession();
+  await page.waitForLoadState("networkidle");
   const { longest, longestCpu } = await trace(page, async () => {
     await install.keel.api.call("turn.send", { sessionId, text: script("Write.", ...steps) });
-    // Playwright's own locators would walk the whole page in its main thread.
-    await page.waitForFunction(
-      (words) =>
-        [...document.querySelectorAll("[aria-busy=false] .markdown > :last-child")].at(-1)?.textContent === words,
-      lastWords,
-      { polling: 200, timeout: 0 },
-    );
-    await page.waitForTimeout(500);
+    await page.evaluate(untilAnswerEnds, lastWords);
+    // Colours and late links follow the text.
+    await page.waitForTimeout(1500);
   });
-  console.log(`Longest task for ${name}: ${longest} ms; processor ${longestCpu} ms; ${load()}`);
+  console.log(`Longest task for ${name}: ${longest} ms (processor ${longestCpu} ms) ${load()}`);
 }
 
 for (const [shape, [opening, part, closing = ""]] of Object.entries(shapes)) {

@@ -1,4 +1,5 @@
 import { loadavg } from "node:os";
+import { setTimeout } from "node:timers/promises";
 import type { Page } from "playwright-core";
 
 interface TraceEvent {
@@ -10,7 +11,7 @@ interface TraceEvent {
   args: { name?: string };
 }
 
-/** What a page's main thread does while `work` runs, in ms. Processor time holds up on a busy machine. */
+/** The longest task of a page's main thread while `work` runs, in ms by the clock and of processor time. */
 export async function trace(page: Page, work: () => Promise<unknown>) {
   const browser = page.context().browser();
   await browser?.startTracing(page, { categories: ["disabled-by-default-devtools.timeline"] });
@@ -22,24 +23,10 @@ export async function trace(page: Page, work: () => Promise<unknown>) {
   const tasks = events.filter(({ name, pid, tid }) => name === "RunTask" && mains.has(`${pid} ${tid}`));
   const longest = (field: "dur" | "tdur") =>
     Math.round(tasks.reduce((most, task) => Math.max(most, task[field] ?? 0), 0) / 1000);
-  const cpu = Math.round(tasks.reduce((sum, { tdur = 0 }) => sum + tdur, 0) / 1000);
-  return { longest: longest("dur"), longestCpu: longest("tdur"), cpu };
+  return { longest: longest("dur"), longestCpu: longest("tdur") };
 }
 
 export const load = () => `at load ${loadavg()[0]?.toFixed(1)}`;
-
-/** The page's clock once a frame has been drawn that shows such an element, with this text in it. */
-async function drawnAt(selector: string, text: string): Promise<number> {
-  const shown = (element: Element) =>
-    element.textContent.includes(text) && element.checkVisibility({ visibilityProperty: true });
-  while (![...document.querySelectorAll(selector)].some(shown)) await new Promise(requestAnimationFrame);
-  await new Promise((resolve) => setTimeout(resolve));
-  return performance.now();
-}
-
-/** A script for the page, since Playwright's own locators would add their work to its main thread. */
-export const whenDrawn = (selector: string, text = "") =>
-  `(${drawnAt})(${JSON.stringify(selector)}, ${JSON.stringify(text)})`;
 
 /** Goes to a path as a link does, and returns the time until `drawn`. */
 export const timeLink = (page: Page, path: string, drawn: string) =>
@@ -49,20 +36,25 @@ export const timeLink = (page: Page, path: string, drawn: string) =>
     return await ${drawn} - start;
   })()`);
 
-const runs = 5;
+const runs = 7;
 
-/** Prints the medians of several runs of `time`, each after `prepare`. */
-export async function report(page: Page, name: string, prepare: () => Promise<unknown>, time: () => Promise<number>) {
-  const samples: Record<"ms" | "cpu" | "longestCpu", number>[] = [];
+/** Prints the median and the highest of each figure that `measure` returns, over several runs, each after `prepare`. */
+export async function report(
+  name: string,
+  prepare: () => Promise<unknown>,
+  measure: () => Promise<Record<string, number>>,
+) {
+  const samples = new Map<string, number[]>();
   for (let run = 0; run < runs; run++) {
     await prepare();
-    let ms = 0;
-    const work = await trace(page, async () => (ms = Math.round(await time())));
-    samples.push({ ms, ...work });
+    // The browser goes on working for a while after a navigation.
+    await setTimeout(500);
+    for (const [figure, ms] of Object.entries(await measure()))
+      samples.set(
+        figure,
+        [...(samples.get(figure) ?? []), Math.round(ms)].sort((a, b) => a - b),
+      );
   }
-  const median = (field: keyof (typeof samples)[0]) =>
-    samples.map((sample) => sample[field]).sort((a, b) => a - b)[runs >> 1];
-  console.log(
-    `${name}: ${median("ms")} ms; processor ${median("cpu")} ms, longest task ${median("longestCpu")} ms; ${load()}`,
-  );
+  const figures = [...samples].map(([figure, all]) => `${figure} ${all[runs >> 1]} ms (at most ${all.at(-1)})`);
+  console.log(`${name}: ${figures.join(", ")} ${load()}`);
 }
