@@ -1,7 +1,7 @@
 import type { MarkedToken, Token, Tokens } from "marked";
 import { memo, type ReactNode, useEffect, useReducer, useState } from "react";
 import { ErrorBoundary } from "react-error-boundary";
-import { afterFrame } from "~/ui/frames.ts";
+import { renderAfterFrame } from "~/ui/frames.ts";
 import { Scroller } from "~/ui/Scroller.tsx";
 import { GrowingLexer } from "./blocks.ts";
 import { CodeBlock } from "./CodeBlock.tsx";
@@ -24,22 +24,37 @@ export function Markdown({ text, arriving }: { text: string; arriving?: boolean 
 const Blocks = memo(({ text }: { text: string }) => {
   const [lexer] = useState(() => new GrowingLexer());
   const [, lexAgain] = useReducer((count) => count + 1, 0);
-  useEffect(() => void (lexer.behind && afterFrame(() => lexAgain())));
-  return <div className="markdown">{nodes(lexer.lex(text))}</div>;
+  useEffect(() => void (lexer.behind && renderAfterFrame(() => lexAgain())));
+  return <div className="markdown">{flow(lexer.lex(text))}</div>;
 });
+
+/** Blocks are set in groups, so that React and the browser pass over the many that have not changed. */
+const blocksPerGroup = 24;
+
+function flow(tokens: Token[]): ReactNode {
+  const blocks = tokens.filter(({ type }) => type !== "space" && type !== "def");
+  return Array.from({ length: Math.ceil(blocks.length / blocksPerGroup) }, (_, group) => (
+    <Group key={group} blocks={blocks.slice(group * blocksPerGroup, (group + 1) * blocksPerGroup)} />
+  ));
+}
+
+const Group = memo(
+  ({ blocks }: { blocks: Token[] }) => <div className="blocks">{nodes(blocks)}</div>,
+  ({ blocks: a }, { blocks: b }) => a.length === b.length && a.every((block, index) => rendersAlike(block, b[index])),
+);
 
 const nodes = (tokens: Token[] = []) => tokens.map((token, index) => <Node key={index} token={token as MarkedToken} />);
 
 const Node = memo(
   ({ token }: { token: MarkedToken }) => render(token),
-  ({ token: a }, { token: b }) => a === b || rendersAlike(a, b),
+  ({ token: a }, { token: b }) => rendersAlike(a, b),
 );
 
 /** The same source renders the same, unless it may hold a link whose definition has changed. */
-const rendersAlike = (a: MarkedToken, b: MarkedToken) =>
-  a.raw === b.raw && a.type === b.type && isLoose(a) === isLoose(b) && !a.raw.includes("[");
+const rendersAlike = (a: Token, b?: Token) =>
+  a === b || (a.raw === b?.raw && a.type === b.type && isLoose(a) === isLoose(b) && !a.raw.includes("["));
 
-const isLoose = (token: MarkedToken) => token.type === "list_item" && token.loose;
+const isLoose = (token: Token) => token.type === "list_item" && token.loose;
 
 function render(token: MarkedToken): ReactNode {
   switch (token.type) {
@@ -55,7 +70,7 @@ function render(token: MarkedToken): ReactNode {
     case "code":
       return <CodeBlock code={token.text} language={token.lang?.split(/\s/)[0] ?? ""} />;
     case "blockquote":
-      return <blockquote>{nodes(token.tokens)}</blockquote>;
+      return <blockquote>{flow(token.tokens)}</blockquote>;
     case "list":
       return token.ordered ? <ol start={Number(token.start)}>{nodes(token.items)}</ol> : <ul>{nodes(token.items)}</ul>;
     case "list_item":

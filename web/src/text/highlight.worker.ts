@@ -1,6 +1,4 @@
-import { common, createLowlight } from "lowlight";
+import { highlight } from "./highlight.ts";
 
-const lowlight = createLowlight(common);
-
-self.onmessage = ({ data: { code, language }, ports: [reply] }: MessageEvent<{ code: string; language: string }>) =>
-  reply?.postMessage(lowlight.registered(language) ? lowlight.highlight(language, code) : undefined);
+self.onmessage = ({ data: { parts, language }, ports: [reply] }: MessageEvent<{ parts: string[]; language: string }>) =>
+  reply?.postMessage(highlight(parts, language).map((runs) => JSON.stringify(runs)));

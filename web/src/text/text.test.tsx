@@ -3,6 +3,7 @@ import { renderToStaticMarkup } from "react-dom/server";
 import { expect, test } from "vitest";
 import { GrowingLexer } from "./blocks.ts";
 import { reveal } from "./hidden.ts";
+import { highlight } from "./highlight.ts";
 import { Markdown } from "./Markdown.tsx";
 
 test.each([
@@ -51,4 +52,18 @@ test.each([
 ])("hidden characters in %j get a name", (text, shown) => {
   const pieces = reveal(text).map((piece) => (piece.mark ? `[${piece.text}]` : piece.text));
   expect(pieces.join("")).toBe(shown);
+});
+
+test("code that is highlighted in parts keeps its text, and a comment goes on into the next part", () => {
+  const parts = ["func a() {} /* one\n", "two */ return\n"];
+  const runs = highlight(parts, "go");
+  expect(runs.map((part) => part.map(([text]) => text).join(""))).toEqual(parts);
+  expect(runs[0]?.[0]).toEqual(["func", "hljs-function", "hljs-keyword"]);
+  expect(runs[1]?.[0]).toEqual(["two */", "hljs-comment"]);
+  expect(highlight(parts, "no such language")).toEqual([]);
+});
+
+test("code too dense to lay out in one task stays plain", () => {
+  const minified = "let a=1;".repeat(1000);
+  expect(highlight([minified], "js")).toEqual([[[minified]]]);
 });

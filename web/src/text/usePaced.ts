@@ -1,15 +1,15 @@
 import { useEffect, useEffectEvent, useState } from "react";
-import { afterFrame } from "~/ui/frames.ts";
+import { renderAfterFrame } from "~/ui/frames.ts";
 
-/** As much Markdown as a frame can take, in UTF-16 units. At 60 frames a second, no model writes as fast. */
-const unitsPerFrame = 1000;
+/** As much Markdown as a frame can take, in UTF-16 units. At 60 frames a second, that is 7,000 tokens a second. */
+const unitsPerFrame = 500;
 
 /** Returns the start of a growing text, and catches up with a burst over several frames. */
 export function usePaced(text: string, fromStart = false): string {
   const [length, setLength] = useState(fromStart ? 0 : text.length);
   const catchUp = useEffectEvent(() => setLength(advance(text, length)));
   const stuckAt = length === text.length ? undefined : length;
-  useEffect(() => void (stuckAt === undefined || afterFrame(catchUp)), [stuckAt]);
+  useEffect(() => void (stuckAt === undefined || renderAfterFrame(catchUp)), [stuckAt]);
   return text.slice(0, length);
 }
 

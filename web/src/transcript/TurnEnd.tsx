@@ -1,6 +1,6 @@
 import type { Retry, Row, Turn, Usage } from "@keel/client";
 import { Activity, FileDiff, GitBranch, Link2, Play, RefreshCw, Undo2 } from "lucide-react";
-import { memo, useState } from "react";
+import { memo, useEffect, useState } from "react";
 import { useNames } from "~/data/account.ts";
 import { between, cost, count, duration, plural, words } from "~/data/format.ts";
 import { turnPath } from "~/data/paths.ts";
@@ -101,6 +101,8 @@ const breakdown = (usage: Usage) =>
   `Output: ${usage.outputTokens} tokens (${usage.reasoningTokens ?? 0} of reasoning)`;
 
 function Working({ turn, label }: { turn: Turn; label: string }) {
+  // A font that came in the middle of the answer would have all of it laid out again.
+  useEffect(() => void document.fonts.load("1em JetBrains Mono").catch(() => {}), []);
   const seconds = Math.floor((useNow(1000) - Date.parse(turn.startedAt)) / 1000);
   return (
     <p className="flex items-center gap-2 text-faint tabular-nums">
