@@ -342,6 +342,19 @@ func TestAPeerThatAnswersNoPingIsDropped(t *testing.T) {
 	await(t, dropped)
 }
 
+func TestAPeerWhosePongsWaitBehindASlowUploadIsKept(t *testing.T) {
+	v := connect(t, newHub(t, DefaultLimits), Peer{})
+	upload, err := v.client.NextWriter(websocket.TextMessage)
+	require.NoError(t, err)
+	for range 2 * missedPings {
+		v.tick()
+		_, err := upload.Write([]byte(strings.Repeat(" ", 2*frameBytes)))
+		require.NoError(t, err)
+		require.Eventually(t, func() bool { return v.unanswered.Load() == 0 }, patience/6, time.Millisecond)
+	}
+	assert.False(t, v.isClosing())
+}
+
 func TestAPeerThatTalksButTakesNoFrameIsDropped(t *testing.T) {
 	v := connect(t, newHub(t, DefaultLimits), Peer{})
 	v.Reply(make([]byte, 64<<20))

@@ -2,6 +2,7 @@ package ws
 
 import (
 	"context"
+	"io"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -73,7 +74,7 @@ func (r *reader) next(ctx context.Context) (*frame, error) {
 	}
 	r.unanswered.Store(0)
 	var data []byte
-	switch data, f.room, err = r.share.Read(ctx, content, jsonrpc.MaxBytes+1); {
+	switch data, f.room, err = r.share.Read(ctx, &upload{from: content, socket: r.Socket}, jsonrpc.MaxBytes+1); {
 	case err != nil:
 	case len(data) > jsonrpc.MaxBytes:
 		r.handler.Handle(ctx, r.Socket, jsonrpc.Oversized())
@@ -82,6 +83,22 @@ func (r *reader) next(ctx context.Context) (*frame, error) {
 		err = r.share.Digest(ctx, len(data), func() { f.requests, _ = jsonrpc.Decode(data) })
 	}
 	return f, err
+}
+
+// upload counts each frameBytes of a long frame as a pong, since the real ones wait behind it.
+type upload struct {
+	from   io.Reader
+	socket *Socket
+	bytes  int
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	n, err := u.from.Read(p)
+	if u.bytes += n; u.bytes >= frameBytes {
+		u.bytes = 0
+		u.socket.unanswered.Store(0)
+	}
+	return n, err
 }
 
 func (r *reader) start(ctx context.Context, f *frame, request jsonrpc.Request) error {
