@@ -40,6 +40,14 @@ test("a first call with a wrong token is refused as such, not as an unreachable 
   await expect(call).rejects.toMatchObject({ code: "unauthenticated" });
 });
 
+test("a server that refuses its address says why, even to a call that would wait", async () => {
+  const refusal = { code: "forbidden", message: "this server is not known as keel.test" };
+  const { client, socket } = testClient(403, JSON.stringify(refusal));
+  const calls = [client.call("me.get", {}), client.call("demo.create", {})];
+  socket().fire("close", { code: 1006 });
+  await Promise.all(calls.map((call) => expect(call).rejects.toMatchObject(refusal)));
+});
+
 test("a call that closed the socket by its size is not sent again", async () => {
   const { client, socket, dropAndReturn } = testClient();
   socket().fire("open");

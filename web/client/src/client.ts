@@ -150,7 +150,7 @@ export class KeelClient {
       for (const call of failed) call?.reject(error);
     };
     if (wasOnline) fail(outcomeUnknown());
-    else void this.#checkCredentials().then(() => fail(this.#status === "signed_out" ? signedOut() : unreachable()));
+    else void this.#whyRefused().then(fail);
   }
 
   /** Sending it again would only close the next socket too. */
@@ -160,7 +160,7 @@ export class KeelClient {
   }
 
   /** A WebSocket hides why its upgrade failed, so a plain request finds out. */
-  async #checkCredentials(): Promise<void> {
+  async #whyRefused(): Promise<KeelError> {
     const response = await fetch(new URL("/api/v1/rpc", this.#options.url), {
       method: "POST",
       headers: { "content-type": "application/json", ...this.#options.headers },
@@ -168,6 +168,13 @@ export class KeelClient {
       signal: AbortSignal.timeout(probeTimeoutMs),
     }).catch(() => undefined);
     if (response?.status === 401) this.#end("signed_out", signedOut());
+    const refusal: Partial<KeelError> | undefined =
+      response?.status === 403 ? await response.json().catch(() => undefined) : undefined;
+    if (refusal?.code !== "forbidden") return this.#status === "signed_out" ? signedOut() : unreachable();
+    // Waiting would hide the cause. Reconnecting goes on, since the server's settings may be mended.
+    const error = new KeelError(refusal.code, String(refusal.message));
+    for (const id of this.#calls.keys()) this.#take(id)?.reject(error);
+    return error;
   }
 
   #end(status: "signed_out" | "closed", error: KeelError): void {

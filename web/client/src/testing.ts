@@ -27,10 +27,10 @@ export class TestSocket implements Socket {
   }
 }
 
-/** Makes a client on fake timers. Its HTTP probe is answered with `probeStatus`. */
-export function testClient(probeStatus = 503) {
+/** Makes a client on fake timers. Its HTTP probe is answered with `probeStatus` and `probeBody`. */
+export function testClient(probeStatus = 503, probeBody = "") {
   vi.useFakeTimers();
-  vi.stubGlobal("fetch", async () => ({ status: probeStatus }));
+  vi.stubGlobal("fetch", async () => ({ status: probeStatus, json: async () => JSON.parse(probeBody) }));
   const sockets: TestSocket[] = [];
   const socket = () => sockets.at(-1) as TestSocket;
   const openSocket = () => {
