@@ -1,5 +1,5 @@
 import type { Role } from "@keel/client";
-import type { Page } from "playwright-core";
+import type { Page, WebSocketRoute } from "playwright-core";
 import { expect, test } from "vitest";
 import { answer, button, composer, press, see, send, settle, turnEnds } from "./browser.ts";
 import { sharedInstall } from "./install.ts";
@@ -14,16 +14,19 @@ const view = (sessionId: string) => install.keel.api.call("session.view", { sess
 /** Adds someone whose socket the test can cut, and whose frames it can change. */
 async function joinOverLine(name: string, role: Role = "member") {
   const person = await team.join(name, role);
+  const sockets: WebSocketRoute[] = [];
   const line = {
     up: true,
-    cut: () => {},
+    cut: () => {
+      for (const socket of sockets.splice(0)) void socket.close();
+    },
     passes: (_frame: string) => true,
     received: (frame: string) => frame,
   };
   await person.context.routeWebSocket(/ws$/, (socket) => {
     if (!line.up) return socket.close();
     const server = socket.connectToServer();
-    line.cut = () => void socket.close();
+    sockets.push(socket);
     server.onMessage((frame) => socket.send(line.received(String(frame))));
     socket.onMessage((frame) => line.passes(String(frame)) && server.send(frame));
   });
@@ -81,6 +84,26 @@ test("a waiting message with an attachment still waits after a look at another s
   line.cut();
   await expect.poll(() => composer(page).inputValue()).toBe("");
   expect((await view(sessionId)).turns).toHaveLength(1);
+});
+
+test("a waiting message that arrives leaves alone what was typed in another tab", async () => {
+  const { open, line, goDown } = await joinOverLine("Juggler");
+  const path = `/sessions/${await install.create()}`;
+  const [first, second] = [await open(path), await open(path)];
+  await composer(second).waitFor();
+  await composer(first).waitFor();
+  let held = true;
+  line.passes = (frame) => !(held && frame.includes("turn.send"));
+  await send(first, "The first thought");
+  await expect.poll(() => composer(second).inputValue()).toBe("The first thought");
+  await composer(second).fill("A second thought");
+  await expect.poll(() => composer(first).inputValue()).toBe("A second thought");
+  held = false;
+  goDown();
+  line.up = true;
+  await turnEnds(first, "completed");
+  await expect.poll(() => composer(first).isEditable()).toBe(true);
+  expect(await composer(first).inputValue()).toBe("A second thought");
 });
 
 test("the next person in a browser neither sees nor sends the drafts of the last", async () => {

@@ -55,8 +55,9 @@ function Editor(props: Props & { userId: string }) {
     mutationKey: [key],
     mutationFn: onSend,
     meta: { inline: true },
-    onError: (_, { text, clientId }) => setDraft({ text, clientId, failed: true }),
-    onSuccess: clearDraft,
+    // Another tab may have changed the draft meanwhile.
+    onError: (_, { text, clientId }) => draft.text === text && setDraft({ text, clientId, failed: true }),
+    onSuccess: (_, { text }) => draft.text === text && clearDraft(),
   });
   // A send outlives its composer when the person looks at another screen meanwhile.
   const latest = useMutationState({ filters: { mutationKey: [key] } }).at(-1);
