@@ -103,6 +103,7 @@ func TestBadParamsAreRefusedByName(t *testing.T) {
 		{"workspace.create", "path", st.Params{"name": "n", "path": filepath.Join(t.TempDir(), "missing")}},
 		{"workspace.create", "path", st.Params{"name": "n", "path": intoData}},
 		{"workspace.update", "settings.maxSteps", st.Params{"workspaceId": w, "settings": st.Params{"maxSteps": 1.5}}},
+		{"workspace.update", "settings.env.UID", st.Params{"workspaceId": w, "settings": st.Params{"env": st.Params{"UID": "1000"}}}},
 		{"connection.create", "api", st.Params{"name": "n", "api": "other", "baseUrl": "http://example.com"}},
 		{"connection.create", "baseUrl", st.Params{"name": "n", "api": "anthropic", "baseUrl": "http://a:b@example.com"}},
 	} {

@@ -99,11 +99,16 @@ func cleanHosts(field string, hosts []boundary.Host) error {
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
+var readOnlyInBash = []string{"BASHOPTS", "BASH_VERSINFO", "EUID", "PPID", "SHELLOPTS", "UID"}
+
 func checkEnv(env map[string]string) error {
 	size := 0
 	for name, value := range env {
 		if !variableName.MatchString(name) {
 			return invalid("settings.env", "has the name %.80q; a name is letters, digits and _, and starts with no digit", name)
+		}
+		if slices.Contains(readOnlyInBash, name) {
+			return invalid("settings.env."+name, "cannot be set, since bash keeps it read-only; choose another name")
 		}
 		if strings.ContainsRune(value, 0) {
 			return invalid("settings.env."+name, "must not hold a NUL")
