@@ -89,6 +89,13 @@ func (s *session) startAndHang(command string) {
 	s.streamed("working\n")
 }
 
+func TestAFileOfTooManyLinesHasNoDiff(t *testing.T) {
+	s := newWorld(t).newSession()
+	files := s.changed(s.work(bash(`yes '' | head -100000 > most; yes '' | head -100001 > more`)))
+	assert.Equal(t, 100_000, files["most"].Added)
+	assert.True(t, files["more"].Binary)
+}
+
 func TestATurnHasADiffOfWhatItsToolsAndCommandsChanged(t *testing.T) {
 	w := newWorld(t)
 	w.put("old.txt", "one\ntwo\n")

@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// maxTextBytes is the size of the largest file that is compared line by line.
+	// The largest file that is compared. That takes some hundred bytes a line, however short it is.
 	maxTextBytes = 1 << 20
+	maxTextLines = 100_000
 	// A page of files ends at either of these.
 	maxPageFiles = 500
 	maxPageBytes = 2 << 20
@@ -41,7 +42,7 @@ type FileChange struct {
 	Removed int    `json:"removed"`
 	// Diff is a unified diff. It is empty if only the mode changed, or if Binary or Erased is set.
 	Diff string `json:"diff"`
-	// Binary marks a file that is not shown as text: it holds a NUL, or has over 1 MiB.
+	// Binary marks a file that is not shown as text: it holds a NUL, or has over 1 MiB or 100,000 lines.
 	Binary bool `json:"binary,omitzero"`
 	// Erased marks a diff that is withheld, because one of the turn's calls was erased.
 	Erased bool `json:"erased,omitzero"`
@@ -168,7 +169,9 @@ func (o objects) describe(c change) (FileChange, error) {
 	return file, nil
 }
 
-func isText(data []byte) bool { return len(data) <= maxTextBytes && bytes.IndexByte(data, 0) < 0 }
+func isText(data []byte) bool {
+	return len(data) <= maxTextBytes && bytes.IndexByte(data, 0) < 0 && bytes.Count(data, []byte("\n")) <= maxTextLines
+}
 
 // asText reads what is not UTF-8 as Latin-1, so that bytes which differ look different.
 func asText(data []byte) string {
