@@ -114,6 +114,21 @@ func TestAStopKeepsItsSourceAndTheTextSoFar(t *testing.T) {
 	assert.Equal(t, w.encode(view), w.encode(s.view(nil)))
 }
 
+func TestALateStopOfOneTurnLeavesTheNextAlone(t *testing.T) {
+	w := newWorld(t)
+	w.script(scripted.Say("Done."))
+	s := w.newSession()
+	first := s.turn("Go").Turns[0].ID
+	w.script(stalled("Half ", "said"))
+	second := s.send("Go on")
+	s.streamed("Half said")
+
+	s.do("turn.stop", params{"turnId": first})
+	assert.Equal(t, readmodel.TurnRunning, last(s.view(nil).Turns).Status)
+	s.do("turn.stop", params{"turnId": second})
+	assert.Equal(t, readmodel.TurnAborted, last(s.view(nil).Turns).Status)
+}
+
 func TestAStopClosesPendingPrompts(t *testing.T) {
 	w := newWorld(t)
 	w.script(calls(read(w.notes())))

@@ -35,12 +35,14 @@ func (a *API) send(ctx context.Context, c *Call, p SendParams) (kernel.Sent, err
 // StopParams names the session to stop.
 type StopParams struct {
 	SessionRef
+	// TurnID, if given, leaves any other turn alone. A late or repeated stop then never hits the next one.
+	TurnID string `json:"turnId,omitempty"`
 	// Source says which control was used, such as "renderer.stop_button". It is "api" unless given.
 	Source string `json:"source,omitempty"`
 }
 
 func (a *API) stop(ctx context.Context, c *Call, p StopParams) (Empty, error) {
-	return Empty{}, a.Kernel.Stop(ctx, c.actor(), p.SessionID, p.Source)
+	return Empty{}, a.Kernel.Stop(ctx, c.actor(), p.SessionID, p.TurnID, p.Source)
 }
 
 // Resumed names the new run.

@@ -114,20 +114,13 @@ func (f *follower) own(ctx context.Context, turnID string) error {
 	return nil
 }
 
-// stop withdraws a message that is still queued, so that the turn ahead of it goes on. The server
-// stops whichever turn is open, and the mirror may be behind, so each attempt first asks which that is.
+// stop withdraws a message that is still queued, so that the turn ahead of it goes on.
 func (f *follower) stop(ctx context.Context, turnID string) error {
 	err := f.server.Repeat(ctx, "queue.withdraw", params{"sessionId": f.sessionID, "id": turnID}, nil)
 	if !fault.Is(err, fault.NotFound) {
 		return err
 	}
-	return f.server.Retry(ctx, func() error {
-		view, err := latestPage(ctx, f.server, f.sessionID)
-		if err != nil || len(view.Turns) == 0 || view.Turns[len(view.Turns)-1].ID != turnID {
-			return err
-		}
-		return f.server.Call(ctx, "turn.stop", params{"sessionId": f.sessionID, "source": "cli.interrupt"}, nil)
-	})
+	return f.server.Repeat(ctx, "turn.stop", params{"sessionId": f.sessionID, "turnId": turnID, "source": "cli.interrupt"}, nil)
 }
 
 func (f *follower) begin(turnID string) {

@@ -47,7 +47,7 @@ func (r *run) stopChildren(state *readmodel.State) error {
 	by := Actor{UserID: cmp.Or(state.Run.AbortedBy, state.Run.UserID), Admin: true}
 	for _, call := range state.Calls {
 		if call.Delegated() {
-			if err := r.k.Stop(r.k.life, by, call.Row.ChildSessionID, parentStopped); err != nil && !fault.Is(err, fault.NotFound) {
+			if err := r.k.Stop(r.k.life, by, call.Row.ChildSessionID, anyTurn, parentStopped); err != nil && !fault.Is(err, fault.NotFound) {
 				return err
 			}
 		}

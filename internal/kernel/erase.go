@@ -99,7 +99,7 @@ func (e *eraser) attempt(ctx context.Context, s *journal.Session, what erasing) 
 	}
 	// A model that is at work has read the target, and could write it back.
 	for _, running := range plan.Running {
-		if err := e.k.stop(ctx, running, e.by, "session.erase"); err != nil {
+		if err := e.k.stop(ctx, running, e.by, anyTurn, "session.erase"); err != nil {
 			return err
 		}
 	}

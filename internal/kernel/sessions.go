@@ -169,7 +169,7 @@ func (k *Kernel) Delete(ctx context.Context, by Actor, sessionID string, force b
 			}
 			defer release()
 		}
-		if err := k.stop(ctx, s, by, "session.delete"); err != nil {
+		if err := k.stop(ctx, s, by, anyTurn, "session.delete"); err != nil {
 			return err
 		}
 		last, err := k.checkDroppable(ctx, by, session, force)

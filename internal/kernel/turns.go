@@ -202,19 +202,24 @@ func (k *Kernel) Resume(ctx context.Context, by Actor, sessionID, turnID string)
 	})
 }
 
-// Stop asks the open run to end, and blocks until it has. With no open run it does nothing.
-func (k *Kernel) Stop(ctx context.Context, by Actor, sessionID, source string) error {
+// Stop asks the open run to end, and blocks until it has. It does nothing if no run is open,
+// or if a turn is named and the run is another's.
+func (k *Kernel) Stop(ctx context.Context, by Actor, sessionID, turnID, source string) error {
 	if err := checkLabel("source", source); err != nil {
 		return err
 	}
-	return k.do(ctx, sessionID, func(s *journal.Session) error { return k.stop(ctx, s, by, cmp.Or(source, "api")) })
+	return k.do(ctx, sessionID, func(s *journal.Session) error { return k.stop(ctx, s, by, turnID, cmp.Or(source, "api")) })
 }
 
-func (k *Kernel) stop(ctx context.Context, s *journal.Session, by Actor, source string) error {
+const anyTurn = ""
+
+func (k *Kernel) stop(ctx context.Context, s *journal.Session, by Actor, turnID, source string) error {
 	var runID string
 	err := act(ctx, s, by, func(tx *journal.Tx) error {
 		state := tx.State()
-		if runID = state.Run.ID; state.Open() && !state.Stopping() {
+		if runID = state.Run.ID; turnID != anyTurn && turnID != state.Turn.ID {
+			runID = ""
+		} else if state.Open() && !state.Stopping() {
 			tx.AddBy(by.UserID, &ledger.StopRequested{Source: source})
 		}
 		return nil

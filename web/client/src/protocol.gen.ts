@@ -418,7 +418,7 @@ export type FileChange = {
   removed: number;
   /** `diff` is a unified diff. It is empty if only the mode changed, or if Binary or Erased is set. */
   diff: string;
-  /** `binary` marks a file that is not shown as text: it holds a NUL, or has over 1 MiB. */
+  /** `binary` marks a file that is not shown as text: it holds a NUL, or has over 1 MiB or 100,000 lines. */
   binary?: boolean;
   /** `erased` marks a diff that is withheld, because one of the turn's calls was erased. */
   erased?: boolean;
@@ -1387,6 +1387,8 @@ export type SkippedMCPServer = {
 /** StopParams names the session to stop. */
 export type StopParams = {
   sessionId: string;
+  /** TurnID, if given, leaves any other turn alone. A late or repeated stop then never hits the next one. */
+  turnId?: string;
   /** `source` says which control was used, such as "renderer.stop_button". It is "api" unless given. */
   source?: string;
 };

@@ -19,7 +19,10 @@ export function SessionComposer({ view: { session, context, turns } }: { view: V
   const stop = useAction("turn.stop");
   const busy = session.status !== "idle";
   const stopButton = busy && (
-    <Button disabled={stop.isPending} onClick={() => stop.mutate({ sessionId, source: "renderer.stop_button" })}>
+    <Button
+      disabled={stop.isPending}
+      onClick={() => stop.mutate({ sessionId, turnId: turns.at(-1)?.id, source: "renderer.stop_button" })}
+    >
       <Square className="size-2.5! fill-current" />
       <span className="max-sm:sr-only">Stop</span>
     </Button>
