@@ -97,6 +97,12 @@ test("a message, an answer, its code and its link can be copied", async () => {
     await press(page, name);
     await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(copied);
   }
+
+  // A page on plain HTTP, away from localhost, has no navigator.clipboard.
+  const clipboard = await page.evaluateHandle(() => navigator.clipboard);
+  await page.evaluate(() => Object.defineProperty(navigator, "clipboard", { value: undefined }));
+  await press(page, "Copy the answer");
+  await expect.poll(() => clipboard.evaluate((real) => real.readText())).toBe(text);
 });
 
 test("a request can be narrowed, its grant revoked, and the next one denied with a note", async () => {
