@@ -7,11 +7,11 @@ import { expect, onTestFinished } from "vitest";
 const desktop = { width: 1280, height: 820 };
 const phone = { width: 390, height: 780 };
 
+export const findChromium = () =>
+  execFileSync("sh", ["-c", "command -v chromium || command -v chromium-browser"]).toString().trim();
+
 export async function startBrowser() {
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium || command -v chromium-browser"])
-    .toString()
-    .trim();
-  const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
   const newContext = async () => {
     const context = await browser.newContext({ viewport: desktop, reducedMotion: "reduce" });
     context.setDefaultTimeout(30_000);

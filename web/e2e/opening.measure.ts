@@ -1,5 +1,5 @@
-import { setTimeout } from "node:timers/promises";
 import { test } from "vitest";
+import { openBareTab } from "./bare-tab.ts";
 import { sharedInstall } from "./install.ts";
 import { report, timeLink } from "./tracing.ts";
 
@@ -24,6 +24,12 @@ function shownAt(words: string): Promise<number> {
 const whenShown = (words: string) => `(${shownAt})(${JSON.stringify(words)})`;
 const lastAnswer = whenShown(`You said: Message ${turns}.`);
 
+/** Runs in the page. Returns the kilobytes that were sent for the addresses that hold `part`. */
+function loadedKB(part: string): number {
+  const entries = performance.getEntries().filter(({ name }) => name.includes(part)) as PerformanceResourceTiming[];
+  return Math.round(entries.reduce((sum, { encodedBodySize = 0 }) => sum + encodedBodySize, 0) / 1000);
+}
+
 /** Plays every turn for real. Summaries keep the model's context, and so each turn, small. */
 async function grow(sessionId: string) {
   const { api } = install.keel;
@@ -46,39 +52,25 @@ test("opening a long session", { timeout: 0 }, async () => {
   const firstTurnId = await install.converse(sessionId, "The beginning.");
   await grow(sessionId);
   const path = `/sessions/${sessionId}`;
-  const page = await install.open("/");
-  const devtools = await page.context().newCDPSession(page);
-  const emptyCache = () => devtools.send("Network.clearBrowserCache");
-  const visit = (path: string) => page.goto(keel.url + path, { waitUntil: "networkidle" });
-  await emptyCache();
-  await visit(path);
-  const bytes = await page.evaluate(() =>
-    performance
-      .getEntries()
-      .reduce((sum, entry) => sum + ((entry as PerformanceResourceTiming).encodedBodySize ?? 0), 0),
-  );
-  console.log(`First load of a session, with fonts: ${Math.round(bytes / 1000)} KB`);
+  const tab = await openBareTab();
+  const visit = (path: string) => tab.visit(keel.url + path);
+  await tab.visit(await keel.linkFor("admin@localhost"));
+  await tab.addInitScript(`if (location.pathname === "${path}") window.shown = ${lastAnswer}`);
 
   const name = `To the last of ${turns} turns`;
-  const home = () => visit("/");
-  const follow = (path: string, shown: string) => async () => ({ "shown in": await timeLink(page, path, shown) });
-  const restart = () => keel.kill().then(keel.start).then(home);
-  await report(`${name}, by a link`, home, follow(path, lastAnswer));
-  await report(`${name}, by a link, after a crash of the server`, restart, follow(path, lastAnswer));
-  await report(
-    "To its first turn, by a link",
-    home,
-    follow(`${path}/turns/${firstTurnId}`, whenShown("The beginning.")),
-  );
-
-  await page.addInitScript(`window.shown = ${lastAnswer}`);
-  const enter = async () => {
-    await page.goto(keel.url + path, { waitUntil: "commit" });
-    // Asking any earlier would run Playwright's script in the time that is measured.
-    await setTimeout(1000);
-    return { "shown in": await page.evaluate<number>("shown") };
-  };
-  const leave = () => page.goto(`${keel.url}/readyz`);
+  const time = async (script: string) => ({ "shown in": await tab.evaluate(script) });
+  const enter = () => visit(path).then(() => time("shown"));
+  const leave = () => visit("/readyz");
+  await report(`${name}, by its address, with an empty cache`, () => leave().then(tab.emptyCache), enter);
+  const [all, data] = await Promise.all(["/", "/api/"].map((part) => tab.evaluate(`(${loadedKB})("${part}")`)));
+  console.log(`First load of a session, with its font: ${all} KB, of which ${data} KB are data`);
   await report(`${name}, by its address`, leave, enter);
-  await report(`${name}, by its address, with an empty cache`, () => leave().then(emptyCache), enter);
+
+  const home = () => visit("/");
+  const restart = () => keel.kill().then(keel.start).then(home);
+  const toLastTurn = () => time(timeLink(path, lastAnswer));
+  const toFirstTurn = () => time(timeLink(`${path}/turns/${firstTurnId}`, whenShown("The beginning.")));
+  await report(`${name}, by a link`, home, toLastTurn);
+  await report(`${name}, by a link, after a crash of the server`, restart, toLastTurn);
+  await report("To its first turn, by a link", home, toFirstTurn);
 });

@@ -52,7 +52,7 @@ test.runIf(folder)("each screen of a large installation", { timeout: 0 }, async 
     await report(
       name,
       start,
-      traced(() => timeLink(page, path, whenDrawn(selector))),
+      traced(() => page.evaluate(timeLink(path, whenDrawn(selector)))),
     );
   }
 

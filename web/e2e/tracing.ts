@@ -1,5 +1,4 @@
 import { loadavg } from "node:os";
-import { setTimeout } from "node:timers/promises";
 import type { Page } from "playwright-core";
 
 interface TraceEvent {
@@ -28,13 +27,12 @@ export async function trace(page: Page, work: () => Promise<unknown>) {
 
 export const load = () => `at load ${loadavg()[0]?.toFixed(1)}`;
 
-/** Goes to a path as a link does, and returns the time until `drawn`. */
-export const timeLink = (page: Page, path: string, drawn: string) =>
-  page.evaluate<number>(`(async () => {
-    const start = performance.now();
-    history.pushState(null, "", ${JSON.stringify(path)});
-    return await ${drawn} - start;
-  })()`);
+/** A script for the page that goes to a path as a link does, and returns the time until `drawn`. */
+export const timeLink = (path: string, drawn: string) => `(async () => {
+  const start = performance.now();
+  history.pushState(null, "", ${JSON.stringify(path)});
+  return await ${drawn} - start;
+})()`;
 
 const runs = 7;
 
@@ -47,8 +45,6 @@ export async function report(
   const samples = new Map<string, number[]>();
   for (let run = 0; run < runs; run++) {
     await prepare();
-    // The browser goes on working for a while after a navigation.
-    await setTimeout(500);
     for (const [figure, ms] of Object.entries(await measure()))
       samples.set(
         figure,
