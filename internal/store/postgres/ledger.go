@@ -149,7 +149,9 @@ const namedOrAll = `(coalesce(cardinality($1::text[]), 0) = 0 OR session_id = AN
 
 // Headless lists those of the sessions, or of all if none is named, that have events but no head.
 func (l *Ledger) Headless(ctx context.Context, sessionIDs []string) ([]string, error) {
-	return l.sessionIDs(ctx, `SELECT session_id FROM events WHERE seq = 1 AND `+namedOrAll+` EXCEPT SELECT id FROM sessions`, sessionIDs)
+	return l.sessionIDs(ctx, `
+		SELECT session_id FROM events
+		WHERE seq = 1 AND `+namedOrAll+` AND NOT EXISTS (SELECT FROM sessions WHERE id = session_id)`, sessionIDs)
 }
 
 func (l *Ledger) sessionIDs(ctx context.Context, sql string, args ...any) ([]string, error) {
