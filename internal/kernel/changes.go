@@ -182,43 +182,32 @@ func (k *Kernel) Changes(ctx context.Context, sessionID, turnID string, offset i
 		} else if err != nil {
 			return page, err
 		}
-		return page, k.withholdErased(ctx, s, span, page.Files)
+		// A log does not say which call wrote what, so one erased call takes out all diffs.
+		erased, err := k.holdsErasedCall(ctx, s, past)
+		for i := 0; erased && i < len(page.Files); i++ {
+			page.Files[i].Diff, page.Files[i].Erased = "", true
+		}
+		return page, err
 	})
 }
 
-// withholdErased takes out all of a turn's diffs if one of its calls was erased:
-// a log does not say which call wrote what.
-func (k *Kernel) withholdErased(ctx context.Context, s *journal.Session, turn journal.Span, files []checkpoint.FileChange) error {
-	erased, err := k.holdsErasedCall(ctx, s, turn.First, turn.Last)
-	if erased {
-		for i := range files {
-			files[i].Diff, files[i].Erased = "", true
-		}
-	}
-	return err
-}
-
-// holdsErasedCall looks through a stretch of a ledger, and through the subagents that it started.
-func (k *Kernel) holdsErasedCall(ctx context.Context, s *journal.Session, first, last int64) (erased bool, err error) {
-	var children []ledger.Event
-	err = s.Events(ctx, first-1, last, func(e ledger.Event) {
-		switch p := e.Payload.(type) {
-		case *ledger.ToolCall:
-			erased = erased || p.Erased
-		case *ledger.ChildStarted:
-			children = append(children, e)
-		default:
-		}
-	})
-	for _, started := range children {
+// holdsErasedCall looks at a stretch of a ledger, and through the subagents that it started.
+func (k *Kernel) holdsErasedCall(ctx context.Context, s *journal.Session, past fileHistory) (erased bool, err error) {
+	erased = past.erased
+	for _, started := range past.children {
 		if erased || err != nil {
 			break
 		}
 		p, _ := started.Payload.(*ledger.ChildStarted)
-		err = k.do(ctx, p.SessionID, func(child *journal.Session) (err error) {
+		err = k.do(ctx, p.SessionID, func(child *journal.Session) error {
 			// An imported file can name any session as a child.
-			if state := child.State(); state.Session.Parent.Depth > s.State().Session.Parent.Depth {
-				erased, err = k.holdsErasedCall(ctx, child, 1, state.Seq)
+			state := child.State()
+			if state.Session.Parent.Depth <= s.State().Session.Parent.Depth {
+				return nil
+			}
+			itsPast, err := readFileHistory(ctx, child, 1, state.Seq)
+			if err == nil {
+				erased, err = k.holdsErasedCall(ctx, child, itsPast)
 			}
 			return err
 		})

@@ -226,6 +226,9 @@ type fileHistory struct {
 	shown   []string
 	turns   int
 	problem string
+	// erased is set if a call was erased, and children are the events that started subagents.
+	erased   bool
+	children []ledger.Event
 }
 
 func readFileHistory(ctx context.Context, s *journal.Session, first, last int64) (h fileHistory, err error) {
@@ -247,6 +250,10 @@ func readFileHistory(ctx context.Context, s *journal.Session, first, last int64)
 			h.ids = append(h.ids, p.RewindID)
 		case *ledger.RewindUndone:
 			h.ids = slices.DeleteFunc(h.ids, func(id string) bool { return id == p.RewindID })
+		case *ledger.ToolCall:
+			h.erased = h.erased || p.Erased
+		case *ledger.ChildStarted:
+			h.children = append(h.children, e)
 		default:
 		}
 	})
