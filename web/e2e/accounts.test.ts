@@ -17,6 +17,7 @@ test("an invited person sets a password and a key, signs in again, and is out on
   await review(admin, "invite-form");
   await press(admin, "Invite");
   const link = await shownOnce(admin);
+  await review(admin, "invite-link");
   await press(admin, "Close");
 
   const page = await openTab(await team.signedOut(), link);
@@ -31,18 +32,21 @@ test("an invited person sets a password and a key, signs in again, and is out on
   await choose(page, "Newcomer", "Your account");
   await press(page, "Use my key");
   await fill(page, { "API key": "a-key-of-my-own" });
+  await review(page, "own-key");
   await press(page, "Save");
   await see(page, "Your key ·");
   expect(await page.getByRole("navigation", { name: "Settings" }).getByRole("link").count()).toBe(3);
   await review(page, "account");
   await press(page, "Change");
   await fill(page, { "Current password": password, "New password": "another long password" });
+  await review(page, "password");
   await press(page, "Change the password");
   await see(page, "Your password is changed");
   await choose(page, "Newcomer", "Sign out");
   await see(page, "Sign in to Keel");
   await page.goto(link);
   await see(page, "This invitation cannot be used");
+  await review(page, "invite-used");
 
   await page.goto(`${install.keel.url}/usage?period=7d`);
   await fill(page, { Email: "newcomer@example.com", Password: password });
@@ -51,6 +55,7 @@ test("an invited person sets a password and a key, signs in again, and is out on
   await fill(page, { Password: "another long password" });
   await press(page, "Sign in");
   await see(page, "No usage in this period");
+  await review(page, "usage-empty");
   expect(await field(page, "Period").inputValue()).toBe("7d");
 
   await choose(admin, "Manage Newcomer", "Make an admin");
@@ -60,14 +65,27 @@ test("an invited person sets a password and a key, signs in again, and is out on
   await press(admin, "Disable");
   await see(page, "Sign in to Keel");
 
+  await press(admin, "Manage Newcomer");
+  await admin.getByRole("menu").waitFor();
+  await review(admin, "person-menu");
+  await admin.getByRole("menuitem", { name: "Edit" }).click();
+  await fill(admin, { Name: "Leaver" });
+  await review(admin, "person-edit");
+  await press(admin, "Save");
+  await row(admin, "Leaver").waitFor();
+
   await press(admin, "New service account");
   await fill(admin, { Name: "Release bot" });
+  await review(admin, "service-account");
   await press(admin, "Add the account");
   await row(admin, "Release bot").waitFor();
   await review(admin, "people");
   await row(admin, "Release bot").getByRole("button", { name: "Tokens" }).click();
+  await see(admin, "No tokens yet");
+  await review(admin, "tokens-of");
   await press(admin, "New token");
   await fill(admin, { Name: "CI" });
+  await review(admin, "token-for");
   await press(admin, "Make the token");
   const bot = connect(install.keel.url, await shownOnce(admin));
   onTestFinished(() => bot.close());
@@ -83,13 +101,16 @@ test("an owner manages members and who approves, and the member's screen follows
   const owner = await (await team.join("Owner", "owner")).open(address);
   const page = await colleague.open(address);
   await see(page, "Only an owner can change these");
+  await review(page, "team-read-only");
   expect(await button(page, "Add a member").or(button(page, "New webhook")).count()).toBe(0);
 
   await press(owner, "Remove Colleague");
   await press(owner, "Remove");
   await see(page, "You are not in this workspace");
+  await review(page, "not-a-member");
   await press(owner, "Add a member");
   await fill(owner, { Email: colleague.email });
+  await review(owner, "member-add");
   await press(owner, "Add");
   await field(owner, "Role of Colleague").selectOption("Owner");
   await button(page, "Add a member").waitFor();
@@ -110,6 +131,7 @@ test("an owner manages members and who approves, and the member's screen follows
   await place(page, "New session").click();
   await press(page, "Mode: Ask");
   await expect.poll(() => page.getByRole("menuitemradio").count()).toBe(2);
+  await review(page, "modes");
 });
 
 test("a webhook is added, tested and paused, and its failure shows", async () => {
@@ -125,14 +147,18 @@ test("a webhook is added, tested and paused, and its failure shows", async () =>
   await press(page, "Close");
   await press(page, "Test");
   await see(page, "The last delivery failed");
-  await review(page, "team");
+  await review(page, "team", { long: true });
   status = 204;
   await press(page, "Test");
   await see(page, "The test was delivered");
   await press(page, "Edit");
   for (const name of ["Waiting requests", "Finished turns"]) await page.getByRole("switch", { name }).click();
+  await review(page, "webhook-edit");
   await press(page, "Save");
   await see(page, "Paused");
+  await press(page, "Delete Chat");
+  await press(page, "Delete");
+  await see(page, "None yet");
 });
 
 test("single sign-on, set up in the settings, admits its domain with a group's role and explains a refusal", async () => {
@@ -158,7 +184,7 @@ test("single sign-on, set up in the settings, admits its domain with a group's r
     Group: "leads",
   });
   await field(admin, "Role").selectOption("Owner");
-  await review(admin, "sign-in-settings");
+  await review(admin, "sign-in-settings", { long: true });
   await press(admin, "Save");
   await see(admin, "The sign-in settings are saved");
 

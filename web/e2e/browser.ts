@@ -40,30 +40,55 @@ export async function openTab(context: BrowserContext, url: string): Promise<Pag
 const shoot = (page: Page, name: string) =>
   page.screenshot({ path: join(import.meta.dirname, "screenshots", `${name}.png`), animations: "disabled" });
 
-/** Saves a screenshot and checks accessibility. SCREENS=all adds the dark theme and the width of a phone. */
-export async function review(page: Page, name: string): Promise<void> {
+/**
+ * Saves a screenshot and checks accessibility. SCREENS=all adds the dark theme, and a phone's width and touch targets.
+ * So does a list of names, for those screens. A `long` screen gets a taller phone, which shows its end.
+ */
+export async function review(page: Page, name: string, { long = false } = {}): Promise<void> {
   const check = async (variant: string) => {
     await shoot(page, `${name}.${variant}`);
     if (!(await page.evaluate("'axe' in window"))) await page.evaluate(axe.source);
     const { violations } = await page.evaluate<axe.AxeResults>(
-      "axe.run({ resultTypes: ['violations'], preload: false })",
+      // Base UI's focus guards hand the focus on at once, which axe cannot tell.
+      "axe.run({ exclude: '[data-base-ui-focus-guard]' }, { resultTypes: ['violations'], preload: false })",
     );
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
     expect
       .soft(serious.flatMap(({ id, nodes }) => nodes.map((node) => `${name}.${variant}: ${id}: ${node.html}`)))
       .toEqual([]);
   };
+  // A popup is transparent in its first frame.
+  await page.locator("[data-starting-style]").first().waitFor({ state: "detached" });
   await check("light");
-  if (process.env.SCREENS !== "all") return;
+  if (!process.env.SCREENS?.split(",").some((wanted) => wanted === "all" || wanted === name)) return;
   await page.emulateMedia({ colorScheme: "dark" });
   await check("dark");
   await page.emulateMedia({ colorScheme: "light" });
-  await page.setViewportSize(phone);
+  const size = page.viewportSize() ?? desktop;
+  await swapPointers(page);
+  await page.setViewportSize(long ? { ...phone, height: 1640 } : phone);
   await settle(page);
   await check("phone");
-  await page.setViewportSize(desktop);
+  await swapPointers(page);
+  await page.setViewportSize(size);
   await settle(page);
 }
+
+/** Exchanges the styles for a mouse and for a finger. Chromium's own touch emulation cannot be undone without a reload. */
+const swapPointers = (page: Page) =>
+  page.evaluate(() => {
+    const swap = ({ cssRules }: { cssRules: CSSRuleList }) => {
+      for (const rule of cssRules) {
+        if (rule instanceof CSSMediaRule)
+          rule.media.mediaText = rule.conditionText.replace(/coarse|fine/, (was) =>
+            was === "fine" ? "coarse" : "fine",
+          );
+        if (rule instanceof CSSGroupingRule || rule instanceof CSSStyleRule) swap(rule);
+      }
+    };
+    // A page from a file may not read its style sheets.
+    if (location.protocol !== "file:") for (const sheet of document.styleSheets) swap(sheet);
+  });
 
 /** Waits for the frames in which the layout answers a change. */
 export const settle = (page: Page) =>

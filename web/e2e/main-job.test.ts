@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import { answer, button, openTab, press, review, see, send, settle, startBrowser, turnEnds } from "./browser.ts";
+import { smallDisk } from "./disk.ts";
 import { call, type Options, script, startServers } from "./servers.ts";
 
 async function freshInstall(options?: Options) {
@@ -122,9 +124,27 @@ test("without a sandbox the cause shows, and a command asks to run unconfined", 
   const { page } = await freshInstall({ noSandbox: true });
   await see(page, "No sandbox can start");
   await see(page, "No permissions to create new namespace");
+  await page.getByText("How to fix it").click();
+  await see(page, "Let Keel's user create user namespaces");
+  await page.getByText("How to fix it").click();
   await press(page, "Try the demo");
   await page.getByRole("region", { name: "Run this command without a sandbox?" }).waitFor();
   await review(page, "no-sandbox");
   await press(page, "Deny");
   await page.locator("[data-tool=Bash][data-status=denied]").waitFor();
+});
+
+test("while the disk is full a banner says so, and work goes on once there is room", async ({ skip }) => {
+  const disk = smallDisk() ?? skip("a small disk needs the right to mount");
+  const { page } = await freshInstall({ kept: join(disk.path, "keel") });
+  await press(page, "Try the demo");
+  await button(page, "Allow").waitFor();
+  const banner = page.getByRole("status").filter({ hasText: "The disk of Keel or its database is full" });
+  disk.fill();
+  await banner.waitFor();
+  await review(page, "disk-full");
+  disk.free();
+  await banner.waitFor({ state: "hidden" });
+  await press(page, "Allow");
+  await turnEnds(page, "completed");
 });

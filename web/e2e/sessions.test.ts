@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { connect } from "@keel/client/node";
 import { expect, onTestFinished, test } from "vitest";
 import {
@@ -16,7 +17,8 @@ import {
   turnEnds,
 } from "./browser.ts";
 import { sharedInstall } from "./install.ts";
-import { call, script } from "./servers.ts";
+import { fill, place, row } from "./people.ts";
+import { call, listen, script } from "./servers.ts";
 
 const install = sharedInstall();
 
@@ -26,6 +28,7 @@ test("editing and regenerating make versions, and a branch is a session of its o
   await turnEnds(page, "completed");
   await press(page, "Edit the message");
   await page.getByLabel("Edited message").fill("Second wording");
+  await review(page, "edit-message");
   await press(page, "Send as a new version");
   await answer(page, "You said: Second wording").waitFor();
   await see(page, "2 of 2");
@@ -33,6 +36,7 @@ test("editing and regenerating make versions, and a branch is a session of its o
   await see(page, "3 of 3");
   await press(page, "Previous version");
   await see(page, "2 of 3");
+  await review(page, "versions");
   await press(page, "Previous version");
   await answer(page, "You said: First wording").waitFor();
   expect(page.url()).toContain(sessionId);
@@ -47,6 +51,7 @@ test("a session is renamed, given another model, exported, imported, archived an
   const listed = page.getByRole("navigation").locator(`a[href$="${sessionId}"]`);
   await choose(page, "Session menu", "Rename");
   await page.getByLabel("Title").fill("A better name");
+  await review(page, "rename");
   await page.keyboard.press("Enter");
   await listed.getByText("A better name").waitFor();
 
@@ -66,17 +71,25 @@ test("a session is renamed, given another model, exported, imported, archived an
   await copy.locator("header input").setInputFiles({ name: "session.jsonl", mimeType: "application/jsonl", buffer });
   await answer(copy, "You said: Keep this").waitFor();
   await see(copy, "Imported, author unverified");
+  await review(copy, "imported");
 
   await choose(page, "Session menu", "Archive");
   await listed.waitFor({ state: "hidden" });
   await press(page, "Show archived sessions");
   await listed.waitFor();
-  await choose(page, "Session menu", "Delete");
+  await see(page, "This session is archived");
+  await press(page, "Session menu");
+  await page.getByRole("menu").waitFor();
+  await review(page, "session-menu");
+  await page.getByRole("menuitem", { name: "Delete" }).click();
+  await button(page, "Delete").waitFor();
+  await review(page, "delete-session");
   await press(page, "Delete");
   await listed.waitFor({ state: "hidden" });
   await expect(view()).rejects.toMatchObject({ code: "not_found" });
   await page.goto(`${install.keel.url}/sessions/${sessionId}`);
   await see(page, "This session cannot be opened");
+  await review(page, "session-missing");
 });
 
 test("older turns load without moving the page, and a turn's link finds it", async () => {
@@ -160,6 +173,7 @@ test("a connection is tested and edited, and a price given to a model shows as a
   await review(page, "connections");
   await press(page, "Edit");
   await page.getByLabel("Idle timeout (s)").fill("90");
+  await review(page, "connection-edit");
   await press(page, "Save");
   const stored = async () => (await install.keel.api.call("connection.list", {})).connections[0];
   await expect.poll(stored).toMatchObject({ idleTimeoutMs: 90_000 });
@@ -169,6 +183,7 @@ test("a connection is tested and edited, and a price given to a model shows as a
   await page.getByLabel("Input price").fill("1000");
   await press(page, "Save");
   await see(page, "Give both an input and an output price");
+  await review(page, "model-edit");
   await page.getByLabel("Output price").fill("2000");
   await press(page, "Save");
   await see(page, "$1000 in, $2000 out per million");
@@ -178,8 +193,40 @@ test("a connection is tested and edited, and a price given to a model shows as a
   await see(priced.page, / out · \$\d/);
 });
 
+test("a connection is added in the settings, says why it fails, and is deleted", async () => {
+  const provider = await listen(createServer((_, response) => response.writeHead(401).end()));
+  const page = await install.open("/settings/connections");
+  await press(page, "New connection");
+  await page.getByLabel("Provider").selectOption("OpenAI-compatible");
+  await fill(page, { Name: "Keyless", "Base URL": `http://${provider}/v1` });
+  await review(page, "connection-new");
+  await press(page, "Add connection");
+  await row(page, "Keyless").getByRole("button", { name: "Test" }).click();
+  await row(page, "Keyless").getByRole("alert").waitFor();
+  await review(page, "connection-failed");
+  await press(page, "Delete Keyless");
+  await review(page, "connection-delete");
+  await press(page, "Delete");
+  await expect.poll(async () => (await install.keel.api.call("connection.list", {})).connections).toHaveLength(1);
+});
+
+test("a new session and each of its panels say what will show there", async () => {
+  const { page } = await install.openSession();
+  for (const [panel, text] of Object.entries({
+    Changes: "No file has changed",
+    "Background commands": "Nothing runs in the background",
+    Runs: "No runs yet",
+  })) {
+    await press(page, panel);
+    await see(page, text);
+    await review(page, `empty-${panel.split(" ").at(-1)?.toLowerCase()}`);
+  }
+});
+
 test("a workspace's settings are saved as typed", async () => {
   const page = await install.open("/settings/workspaces");
+  await button(page, "Edit").waitFor();
+  await review(page, "workspaces");
   await press(page, "Edit");
   await page.getByLabel("Hosts").fill(" Example.com \r\n*.example.org:8443");
   await page.getByLabel("Environment").fill("CI=1");
@@ -189,7 +236,7 @@ test("a workspace's settings are saved as typed", async () => {
   await press(page, "Add a path");
   await page.getByLabel("Path", { exact: true }).fill("/usr/share");
   await page.getByLabel("Steps per run").fill("40");
-  await review(page, "workspace");
+  await review(page, "workspace", { long: true });
   await press(page, "Save");
   await expect
     .poll(async () => (await install.keel.api.call("workspace.list", {})).workspaces[0]?.settings)
@@ -209,12 +256,15 @@ test("a token made in the settings works until it is revoked there", async () =>
   const page = await install.open("/settings/tokens");
   await press(page, "New token");
   await page.getByLabel("Name").fill("Nightly job");
+  await review(page, "token-new");
   await press(page, "Make the token");
   const program = connect(install.keel.url, await page.getByRole("dialog").locator("code").innerText());
   onTestFinished(() => program.close());
   expect((await program.call("me.get", {})).user.admin).toBe(true);
+  await review(page, "token-made");
   await press(page, "Close");
   await page.getByRole("listitem").filter({ hasText: "Nightly job" }).getByRole("button").click();
+  await review(page, "token-revoke");
   await press(page, "Revoke");
   await expect.poll(() => program.status).toBe("signed_out");
 });
@@ -236,7 +286,11 @@ test("a prompt's link leads a viewer through sign-in to the prompt, which they c
   await page.goto(await keel.linkFor("viewer@example.com"));
   await see(page, "Run this command?");
   await see(page, "You can follow this session");
+  await review(page, "viewer");
   expect(await button(page, "Allow").or(composer(page)).count()).toBe(0);
+  await page.goto(keel.url);
+  await see(page, "You cannot start a session yet");
+  await review(page, "cannot-start");
 });
 
 test("a chosen theme outlasts a reload, and a wrong address leads back", async () => {
@@ -253,4 +307,14 @@ test("a chosen theme outlasts a reload, and a wrong address leads back", async (
   expect(await scheme()).toBe("dark");
   await choose(page, /^admin$/i, "Match the system");
   await expect.poll(scheme).toBe("light dark");
+});
+
+test("a screen whose code does not arrive says so, and a reload brings it", async () => {
+  const page = await install.open("/inbox");
+  await page.route("**/Audit-*.js", (request) => request.abort(), { times: 1 });
+  await place(page, "Audit").click();
+  await see(page, "This screen failed");
+  await review(page, "screen-failed");
+  await press(page, "Reload");
+  await page.getByRole("list", { name: "Entries" }).waitFor();
 });

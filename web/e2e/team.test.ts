@@ -32,6 +32,7 @@ test("a member's turn waits, the approver answers from the inbox, both screens c
 
   await send(member, script("Name the release.", call("Read", { path }), { text: "It says: {{result}}" }));
   await see(member, "An approver of this workspace must answer");
+  await review(member, "needs-approver");
   await row(approver, "Name the release").getByText(path).first().waitFor();
   expect([await waiting(member), await waiting(approver)]).toEqual([0, 1]);
   await member.getByRole("link", { name: /Name the release.*Waiting/ }).waitFor();
@@ -51,13 +52,14 @@ test("a member's turn waits, the approver answers from the inbox, both screens c
   await review(member, "presence");
   await approver.goto(`${install.keel.url}/audit`);
   await see(approver, "The audit is for owners and admins");
+  await review(approver, "audit-refused");
   await present.waitFor({ state: "hidden" });
 
   const admin = await install.open("/audit");
   await see(admin, "The agent ran Read for Member, approved by Approver");
   await admin.getByRole("button", { name: /Approver approved Read for Member/ }).click();
   await see(admin, "member@example.com");
-  await review(admin, "audit");
+  await review(admin, "audit", { long: true });
   await field(admin, "Action").selectOption("Decisions");
   await expect.poll(() => admin.locator("[data-action]").count()).toBe(1);
   const [download] = await Promise.all([admin.waitForEvent("download"), choose(admin, "Export", "JSON Lines")]);
@@ -70,12 +72,15 @@ test("a member's turn waits, the approver answers from the inbox, both screens c
     .split("\n");
   expect(lines).toEqual([expect.stringContaining(",prompt.answer,approver@example.com,member@example.com,")]);
   await fill(admin, { To: "2020-01-01" });
+  await see(admin, "No entries");
+  await review(admin, "audit-empty");
   await press(admin, "Clear the filters");
   await see(admin, "Member sent a turn");
 
   await install.keel.api.call("session.delete", { sessionId });
   await admin.getByRole("button", { name: /Approver approved Read for Member/ }).click();
   await press(admin, "Erase its text");
+  await review(admin, "audit-erase");
   await press(admin, "Erase for good");
   await see(admin, "Its text was erased.");
 });
@@ -189,9 +194,14 @@ test("usage never shows an unpriced model as free, and a budget stops a turn unt
   expect(await line("app")).toContain("$1.50 + unpriced");
   await see(admin, "1K of 4K tokens");
   await admin.locator(".recharts-bar-rectangle path").waitFor();
-  await review(admin, "usage");
+  await review(admin, "usage", { long: true });
   await field(admin, "Period").selectOption("Last month");
   await see(admin, "No usage in this period");
+  await admin.goto(`${install.keel.url}/settings/budgets`);
+  await press(admin, "Remove the budget of Spender");
+  await press(admin, "Remove");
+  await see(admin, "Spending has no limit");
+  await review(admin, "budgets-empty");
 });
 
 test("the palette and shortcuts lead to a search, whose hit opens an old turn", async () => {
@@ -216,6 +226,7 @@ test("the palette and shortcuts lead to a search, whose hit opens an old turn", 
   await review(page, "search");
   await field(page, "Search all sessions").pressSequentially(" absent");
   await see(page, "Nothing matches");
+  await review(page, "search-none");
   await field(page, "Search all sessions").fill("retry_count");
   await hit.click();
   await button(page, "Jump to the end").waitFor();
@@ -227,6 +238,7 @@ test("the palette and shortcuts lead to a search, whose hit opens an old turn", 
   await page.getByRole("heading", { name: "Inbox" }).waitFor();
   await page.keyboard.press("/");
   await see(page, "Search every session");
+  await review(page, "search-empty");
 });
 
 test("a tab reloads when the server comes back with another version", async () => {

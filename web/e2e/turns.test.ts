@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { answer, button, choose, composer, press, review, see, send, settle, turnEnds } from "./browser.ts";
 import { sharedInstall } from "./install.ts";
+import { place } from "./people.ts";
 import { call, script } from "./servers.ts";
 
 const install = sharedInstall();
@@ -22,6 +23,7 @@ test("a retry shows live, and a failure says what to do and can resume", async (
   const { page, view } = await install.openSession();
   await send(page, script("Busy.", { error: { status: 429, message: "Slow down", retryAfterMs: 20_000 } }));
   await see(page, /rate limit was reached. Trying again in/);
+  await review(page, "retry");
   await press(page, "Stop");
   await turnEnds(page, "aborted");
   await send(page, script("Long.", { text: "Half an", finish: "cut_off" }));
@@ -134,9 +136,11 @@ test("a request can be narrowed, its grant revoked, and the next one denied with
   await press(page, "Revoke");
   await expect.poll(async () => (await view()).boundary.grants).toEqual([]);
 
+  await press(page, "Close the panel");
   await send(page, request);
   await press(page, "Add a note");
   await page.getByLabel("Note to the agent").fill("Use the fixtures instead.");
+  await review(page, "note");
   await press(page, "Deny");
   await answer(page, "Use the fixtures instead.").waitFor();
 });
@@ -185,6 +189,7 @@ test("a draft survives a reload, an input method's Enter sends nothing, and a pi
   const buffer = await page.screenshot({ clip: { x: 0, y: 0, width: 120, height: 80 } });
   await page.locator("input[type=file]").setInputFiles({ name: "shot.png", mimeType: "image/png", buffer });
   await page.getByAltText("Attachment 1").waitFor();
+  await review(page, "attachment");
   await composer(page).fill("日本");
   await composer(page).press("Enter");
   await turnEnds(page, "completed");
@@ -242,10 +247,15 @@ test("a message sent while Keel is down arrives once, and a turn that the crash 
   await answer(page, "Before the crash").waitFor();
   const idle = await install.openSession();
   await install.keel.kill();
+  await see(page, "Reconnecting to Keel");
   await see(idle.page, "Reconnecting to Keel");
   await send(idle.page, "Are you there?");
   await see(idle.page, "Sends when Keel is back");
   await review(idle.page, "offline");
+  await place(page, "Usage").click();
+  await see(page, "This screen needs the server");
+  await review(page, "screen-offline");
+  await page.goBack();
   await install.keel.start();
   await answer(idle.page, "You said: Are you there?").waitFor();
   expect((await idle.view()).turns).toHaveLength(1);
@@ -280,8 +290,15 @@ test("on a phone a session is found in the drawer, and its prompt is answered by
   const page = await install.open("/");
   await page.setViewportSize({ width: 360, height: 700 });
   await press(page, "Open the sidebar");
+  await page.getByRole("link", { name: /Needs you/ }).waitFor();
+  await review(page, "drawer");
+  await press(page, "Admin");
+  await page.getByRole("menu").waitFor();
+  await review(page, "account-menu");
+  await page.keyboard.press("Escape");
   await page.getByRole("link", { name: /Waiting on a phone.*Needs you/ }).click();
   await page.getByRole("region", { name: "Change this file?" }).getByText("two").waitFor();
+  await review(page, "file-prompt");
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
   await expect
     .poll(async () => {
@@ -291,4 +308,6 @@ test("on a phone a session is found in the drawer, and its prompt is answered by
     .toBe("Allow");
   await page.keyboard.press("Enter");
   await page.locator("[data-tool=Write][data-status=completed]").waitFor();
+  await choose(page, "Session menu", "Changes");
+  await page.getByRole("dialog", { name: "Changes" }).getByText("two", { exact: true }).waitFor();
 });

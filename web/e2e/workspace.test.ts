@@ -39,6 +39,7 @@ test("a turn's changes have a diff, and a rewind names conflicts, can be undone,
   expect([existsSync(made), readFileSync(notes, "utf8")]).toEqual([false, "someone else's\n"]);
   await review(page, "rewound");
   await press(page, "Undo the rewind");
+  await review(page, "undo-rewind");
   await press(page, "Undo");
   await see(page, "was undone");
   expect(existsSync(made)).toBe(true);
@@ -83,6 +84,7 @@ test("a private repository is cloned, worked on in a worktree, pushed, and not d
   await page.getByLabel("Commit message").fill("Add a cart");
   await press(page, "Commit all");
   await see(page, "1 unpushed commit");
+  await press(page, "Close the panel");
 
   await choose(page, "Session menu", "Delete");
   await press(page, "Delete");
@@ -92,14 +94,18 @@ test("a private repository is cloned, worked on in a worktree, pushed, and not d
   await page.getByRole("dialog").getByRole("link", { name: "Download the patch" }).click();
   expect(readFileSync(await (await download).path(), "utf8")).toContain("+package shop");
   await press(page, "Cancel");
+  await press(page, "Changes");
   await press(page, "Push");
   await see(page, "1 commit pushed");
   expect(git(origin, "log", "-1", "--branches=keel/*", "--format=%s")).toBe("Add a cart");
 
+  await press(page, "Close the panel");
   const commit = git(origin, "rev-parse", "--branches=keel/*");
   const write = call("Write", { path: "till.go", content: "package shop\n" });
   await send(page, script("More.", call("Push", { commit }), write));
   await page.getByRole("region", { name: "Push to the remote?" }).getByText(commit).waitFor();
+  await review(page, "push");
+  await press(page, "Changes");
   await press(page, "Deny");
   await see(page, "1 uncommitted file");
   await choose(page, "Session menu", "Delete");
@@ -136,6 +142,7 @@ test("a repository is cloned over SSH with the right key only, and its remote ca
   const settings = await openSettings("depot.git");
   await press(settings, "Change");
   await fill(settings, { "Git URL": moved, "Access token or password": "the-token" });
+  await review(settings, "remote");
   await press(settings, "Try and save");
   await settings.locator("code", { hasText: moved }).waitFor();
 });
@@ -148,6 +155,7 @@ test("in the desktop app, a workspace's folder comes from the system's picker", 
   await press(page, "New workspace");
   await press(page, "Browse…");
   await expect.poll(() => page.getByLabel("Folder on the server").inputValue()).toBe(folder);
+  await review(page, "workspace-new");
   await press(page, "Use this folder");
   await button(page, "Workspace: picked").waitFor();
 });
@@ -171,19 +179,20 @@ test("instructions are saved, and an MCP server is imported, tested, edited, use
   await press(settings, "Done");
   await press(settings, "Edit");
   await settings.getByLabel("Only these tools").fill("structured, identity");
-  await review(settings, "mcp-edit");
+  await review(settings, "mcp-edit", { long: true });
   await press(settings, "Save");
   await settings.getByLabel("Only these tools").waitFor({ state: "hidden" });
   await press(settings, "Test");
   await see(settings, "It started");
   await settings.getByText(/^2 of \d+ tools$/).click();
-  await review(settings, "mcp");
+  await review(settings, "mcp", { long: true });
   const servers = async () => (await install.keel.api.call("mcp.list", { workspaceId: workspace?.id ?? "" })).servers;
   expect(await servers()).toMatchObject([{ secretNames: ["API_TOKEN"], only: ["structured", "identity"] }]);
 
   const { page } = await install.openSession();
   await send(page, script("Look it up.", call("mcp__tracker__structured", {}), { text: "{{result}}" }));
   await page.getByRole("region", { name: "Use the tool “structured” of the MCP server “tracker”?" }).waitFor();
+  await review(page, "mcp-prompt");
   await press(page, "Allow");
   await answer(page, "42").waitFor();
 
