@@ -49,7 +49,7 @@ export function Tokens({ owner }: { owner?: User }) {
           </List>
         )}
       </Loaded>
-      {adding && <NewToken userId={owner?.id} onClose={() => setAdding(false)} />}
+      {adding && <NewToken owner={owner} onClose={() => setAdding(false)} />}
       {doomed && (
         <Confirm
           title={`Revoke ${doomed.name}?`}
@@ -63,15 +63,19 @@ export function Tokens({ owner }: { owner?: User }) {
   );
 }
 
-function NewToken({ userId, onClose }: { userId?: string; onClose(): void }) {
+function NewToken({ owner, onClose }: { owner?: User; onClose(): void }) {
   const create = useAction("token.create", { refreshes: ["token.list"], inline: true });
   const submit = ({ text, number }: Values) => {
     const days = number("days");
     const expiresAt = days ? new Date(Date.now() + days * dayMs).toISOString() : undefined;
-    create.mutate({ name: text("name"), userId, expiresAt });
+    create.mutate({ name: text("name"), userId: owner?.id, expiresAt });
   };
   return (
-    <Dialog title="New token" description={create.data && "Copy it now. It is never shown again."} onClose={onClose}>
+    <Dialog
+      title={owner ? `New token for ${owner.name}` : "New token"}
+      description={create.data && "Copy it now. It is never shown again."}
+      onClose={onClose}
+    >
       {create.data ? (
         <Copyable text={create.data.token} />
       ) : (

@@ -19,7 +19,8 @@ export function Failure({ error }: { error: unknown }) {
     </Empty>
   ) : (
     <Empty icon={Bug} title="This screen failed" action={reload}>
-      Your sessions are safe on the server. {String(error)}
+      Your sessions are safe on the server.
+      <code className="mt-2 block text-sm">{String(error)}</code>
     </Empty>
   );
 }

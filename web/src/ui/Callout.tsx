@@ -36,11 +36,23 @@ export function Callout({ tone = "info", title, action, children }: Props) {
   );
 }
 
+/** The server puts commands between backticks. */
+const withCode = (message: string) =>
+  message.split(/`([^`]+)`/).map((part, index) =>
+    index % 2 ? (
+      <code key={index} className="text-sm">
+        {part}
+      </code>
+    ) : (
+      part
+    ),
+  );
+
 export function Problem({ error, retry }: { error: Error | null | undefined; retry?: () => unknown }) {
   if (!error) return null;
   return (
     <Callout tone="bad" action={retry && <Button onClick={() => retry()}>Try again</Button>}>
-      {error.message}
+      {withCode(error.message)}
     </Callout>
   );
 }
