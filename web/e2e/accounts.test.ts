@@ -157,6 +157,7 @@ test("a webhook is added, tested and paused, and its failure shows", async () =>
   await press(page, "Save");
   await see(page, "Paused");
   await press(page, "Delete Chat");
+  await review(page, "webhook-delete");
   await press(page, "Delete");
   await see(page, "None yet");
 });

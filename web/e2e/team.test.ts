@@ -199,6 +199,7 @@ test("usage never shows an unpriced model as free, and a budget stops a turn unt
   await see(admin, "No usage in this period");
   await admin.goto(`${install.keel.url}/settings/budgets`);
   await press(admin, "Remove the budget of Spender");
+  await review(admin, "budget-remove");
   await press(admin, "Remove");
   await see(admin, "Spending has no limit");
   await review(admin, "budgets-empty");
