@@ -176,6 +176,14 @@ test("in ask mode a command waits for a person, then shows its output as it runs
   await page.locator("[data-tool=Bash][data-status=aborted]").waitFor();
 });
 
+test("a prompt names a character in a path that looks like a space", async () => {
+  const { page } = await install.openSession({ mode: "ask" });
+  await send(page, script("Write.", call("Write", { path: "a\u00a0b.txt", content: "" })));
+  await page.getByRole("region", { name: "Change this file?" }).getByText("U+00A0").first().waitFor();
+  await press(page, "Stop");
+  await turnEnds(page, "aborted");
+});
+
 test("a draft survives a reload, an input method's Enter sends nothing, and a picture goes along", async () => {
   const { page, view } = await install.openSession();
   await composer(page).fill("にほん");

@@ -38,6 +38,10 @@ function question({ kind, expansion, unconfined }: Prompt, row?: Row): string {
     : `Allow this use of ${row?.name ?? "a tool"}?`;
 }
 
+/** Only a path with nothing to hide may be left to the justification, which is not shown exactly. */
+const namesPlainly = ({ justification }: Prompt, path: string) =>
+  /^[\w./-]+$/.test(path) && justification.endsWith(` ${path}`);
+
 interface Props {
   prompt: Prompt;
   row?: Row;
@@ -105,7 +109,7 @@ function Approval({ prompt, row }: Props) {
         <>
           {row?.input?.replace_all === true && <p className="font-medium">Every match in the file is replaced.</p>}
           {row?.input?.run_in_background === true && <p className="font-medium">It keeps running in the background.</p>}
-          {path && !prompt.justification.endsWith(` ${path}`) && (
+          {path && !namesPlainly(prompt, path) && (
             <code className="text-sm wrap-anywhere">
               <Visible text={path} />
             </code>
