@@ -81,9 +81,16 @@ func TestARetryIsSeenLiveAndLeavesNothingInTheLedger(t *testing.T) {
 	s := w.newSession()
 	s.send("Go")
 	s.streamed("Second try")
+	var retry readmodel.Retry
 	s.await("the retry", func(c *client.Copy) bool {
-		return len(c.Retries) == 1 && c.Retries[0].FailureClass == string(model.Network)
+		if len(c.Retries) == 1 {
+			retry = c.Retries[0]
+		}
+		return len(c.Retries) == 1
 	})
+	assert.Equal(t, string(model.Network), retry.FailureClass)
+	assert.Contains(t, retry.Message, "The connection to")
+	assert.NotContains(t, retry.Message, "check the base URL", "nobody need do anything yet")
 	w.open(s.id).await("only the new text", func(c *client.Copy) bool { return len(c.Live) == 1 })
 	close(finish)
 

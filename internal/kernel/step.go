@@ -149,6 +149,6 @@ func (s *sink) Delta(part int, kind model.PartKind, text string) {
 func (s *sink) Retry(attempt int, wait time.Duration, cause *model.Error) {
 	s.run.note(trace.Entry{Kind: trace.StreamFailed, Status: "retrying", FailureClass: string(cause.Class)})
 	s.stream.Retry(readmodel.Retry{
-		Attempt: attempt, WaitMs: wait.Milliseconds(), FailureClass: string(cause.Class), Message: cause.Message,
+		Attempt: attempt, WaitMs: wait.Milliseconds(), FailureClass: string(cause.Class), Message: cause.Cause,
 	})
 }

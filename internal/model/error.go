@@ -23,6 +23,8 @@ type Error struct {
 	Class Class
 	// Message names the cause and says what to do. It never holds the API key.
 	Message string
+	// Cause is Message without the advice. It is set if the request may be retried.
+	Cause string
 	// RetryAfter is the wait that the provider asked for, if any.
 	RetryAfter time.Duration
 }

@@ -30,7 +30,7 @@ func TestHTTPErrorsAreClassedAndOnlyPassingOnesRetried(t *testing.T) {
 		says    string
 		retries int
 	}{
-		{401, `{"error":{"message":"who?"}}`, model.Auth, "(HTTP 401): who. Ask an admin", 0},
+		{401, `{"error":{"message":"who?"}}`, model.Auth, "(HTTP 401): who. An admin can", 0},
 		{400, `[{"error":{"code":400,"message":"API key not valid."}}]`, model.Auth, "API key not valid", 0},
 		{402, `{"error":{"message":"Insufficient Balance"}}`, model.ProviderBilling, "Add credit", 0},
 		{400, `{"type":"error","error":{"message":"Your credit balance is too low"}}`, model.ProviderBilling, "too low", 0},

@@ -118,14 +118,15 @@ func (f *Failure) class() model.Class {
 	}
 }
 
+// A remedy must suit a failed turn and a failed test of a connection alike.
 var wording = map[model.Class]struct{ cause, remedy string }{
-	model.Auth:                {"%s refused the API key", "Ask an admin to check the connection's key and what it may use."},
+	model.Auth:                {"%s refused the API key", "An admin can check the connection's key and what it may use."},
 	model.ProviderBilling:     {"%s has no credit or quota left", "Add credit with the provider, or choose another connection."},
-	model.RateLimit:           {"%s is limiting requests", "Wait a little and resume the turn, or choose another model."},
+	model.RateLimit:           {"%s is limiting requests", "Wait a little and try again, or choose another model."},
 	model.ContextOverflow:     {"%s cannot fit this conversation in the model's context", "Start a new session, branch from an earlier turn, or choose a model with a larger window."},
-	model.ProviderUnavailable: {"%s failed to answer", "Resume the turn in a moment, or choose another connection."},
-	model.Timeout:             {"%s took too long", "Resume the turn. If the model is just slow, ask an admin to raise the connection's timeouts."},
-	model.Network:             {"The connection to %s failed", "Resume the turn. If it fails again, check the base URL, and that the server is running and that Keel can reach it."},
+	model.ProviderUnavailable: {"%s failed to answer", "Try again in a moment, or choose another connection."},
+	model.Timeout:             {"%s took too long", "Try again. If the model is just slow, an admin can raise the connection's timeouts."},
+	model.Network:             {"The connection to %s failed", "Try again. If it keeps failing, check the base URL, and that the server is running and that Keel can reach it."},
 	model.InvalidRequest:      {"%s refused the request", "Check the model's name, and the connection's API and base URL."},
 }
 
@@ -153,7 +154,7 @@ func (e *Endpoint) explain(f *Failure) *model.Error {
 	if f.retryAfter >= time.Second {
 		message += ". It asks for a wait of " + f.retryAfter.Round(time.Second).String()
 	}
-	return &model.Error{Class: class, Message: message + ". " + wording[class].remedy, RetryAfter: f.retryAfter}
+	return &model.Error{Class: class, Cause: message + ".", Message: message + ". " + wording[class].remedy, RetryAfter: f.retryAfter}
 }
 
 func printable(r rune) rune {
