@@ -8,7 +8,9 @@ export async function probe(origin: string, get: (url: string, init: RequestInit
   const response = await get(`${origin}/readyz`, { signal: AbortSignal.timeout(10_000) }).catch((cause: Error) => {
     throw new Error(`${origin} cannot be reached (${cause.message}). Check the address and your network.`);
   });
-  if ((await response.text()).trim() !== "ok") throw new Error(`${origin} answers, but not as a Keel that is ready.`);
+  if ((await response.text()).trim() !== "ok") {
+    throw new Error(`${origin} answers, but not as a Keel that is ready. Check the address, or try again in a moment.`);
+  }
 }
 
 /** Trades a one-time link for a cookie. A page would do it too late for a keel:// link that comes with the launch. */
