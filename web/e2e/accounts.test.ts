@@ -59,9 +59,11 @@ test("an invited person sets a password and a key, signs in again, and is out on
   expect(await field(page, "Period").inputValue()).toBe("7d");
 
   await choose(admin, "Manage Newcomer", "Make an admin");
+  await review(admin, "make-admin");
   await press(admin, "Make an admin");
   await place(page, "Audit").waitFor();
   await choose(admin, "Manage Newcomer", "Disable");
+  await review(admin, "disable");
   await press(admin, "Disable");
   await see(page, "Sign in to Keel");
 
@@ -105,6 +107,7 @@ test("an owner manages members and who approves, and the member's screen follows
   expect(await button(page, "Add a member").or(button(page, "New webhook")).count()).toBe(0);
 
   await press(owner, "Remove Colleague");
+  await review(owner, "member-remove");
   await press(owner, "Remove");
   await see(page, "You are not in this workspace");
   await review(page, "not-a-member");
@@ -144,6 +147,7 @@ test("a webhook is added, tested and paused, and its failure shows", async () =>
   await review(page, "webhook-new");
   await press(page, "Add the webhook");
   expect(await shownOnce(page)).toMatch(/^whsec_/);
+  await review(page, "webhook-secret");
   await press(page, "Close");
   await press(page, "Test");
   await see(page, "The last delivery failed");

@@ -25,6 +25,7 @@ test("messages sent during a run steer or wait, can be edited and withdrawn, and
   await enqueue("Then the changelgo", "Queue for the next turn");
   await press(page, "Edit the queued message");
   await page.getByLabel("Queued message", { exact: true }).fill("Then the changelog");
+  await review(page, "queue-edit");
   await press(page, "Save");
   await enqueue("Never mind this", "Queue for the next turn");
   await press(page, "Withdraw");

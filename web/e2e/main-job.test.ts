@@ -46,7 +46,12 @@ test.each([
   await press(page, "Model: Choose a model");
   await press(page, "scripted");
   await page.getByRole("dialog").waitFor({ state: "hidden" });
-  if (offer) await review(page, "new-session");
+  if (offer) {
+    await review(page, "new-session");
+    await page.getByRole("button", { name: /^Workspace:/ }).click();
+    await review(page, "workspace-menu");
+    await page.keyboard.press("Escape");
+  }
 
   // The model stalls here, so this text can only have come as deltas.
   await send(page, script("Are you there?", { text: "Streaming so far", hang: true }));

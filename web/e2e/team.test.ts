@@ -62,6 +62,9 @@ test("a member's turn waits, the approver answers from the inbox, both screens c
   await review(admin, "audit", { long: true });
   await field(admin, "Action").selectOption("Decisions");
   await expect.poll(() => admin.locator("[data-action]").count()).toBe(1);
+  await press(admin, "Export");
+  await review(admin, "audit-export");
+  await admin.keyboard.press("Escape");
   const [download] = await Promise.all([admin.waitForEvent("download"), choose(admin, "Export", "JSON Lines")]);
   const exported = JSON.parse(readFileSync(await download.path(), "utf8"));
   expect(exported).toMatchObject({ askedBy: { name: "Member" }, approvedBy: { name: "Approver" } });

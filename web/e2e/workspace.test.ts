@@ -171,6 +171,9 @@ test("instructions are saved, and an MCP server is imported, tested, edited, use
   const program = readFileSync(join(import.meta.dirname, "../../internal/mcp/testdata/servers/unruly.mjs"));
   const args = [install.keel.write("app/server.mjs", program)];
   const mcpServers = { tracker: { command: "node", args, env: { API_TOKEN: "a-secret-value" } }, empty: {} };
+  await press(settings, "New server");
+  await review(settings, "mcp-new", { long: true });
+  await settings.keyboard.press("Escape");
   await press(settings, "Import JSON");
   await settings.getByLabel("Configuration").fill(JSON.stringify({ mcpServers }, null, 2));
   await press(settings, "Import");
@@ -197,6 +200,7 @@ test("instructions are saved, and an MCP server is imported, tested, edited, use
   await answer(page, "42").waitFor();
 
   await press(settings, "Delete tracker");
+  await review(settings, "mcp-delete");
   await press(settings, "Delete");
   await expect.poll(servers).toEqual([]);
 });
