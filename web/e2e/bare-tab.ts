@@ -10,7 +10,8 @@ import { findChromium } from "./browser.ts";
 
 const flags = [
   "--headless",
-  "--no-sandbox",
+  // Chromium does not start as root with its sandbox on.
+  ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
   "--disable-gpu",
   "--no-first-run",
   "--no-startup-window",
