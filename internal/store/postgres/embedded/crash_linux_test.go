@@ -240,7 +240,9 @@ func TestKeepWaitsForTheBackendsOfAKilledPostgres(t *testing.T) {
 		conn, err := pgx.Connect(ctx, server.URL())
 		return err == nil && conn.Close(ctx) == nil || len(kept) > 0
 	})
-	stop()
-	require.NoError(t, <-kept)
+	defer func() {
+		stop() // only at the end: it would take back a start that Keep has yet to see succeed
+		require.NoError(t, <-kept)
+	}()
 	requireRemembered(t, server.URL())
 }
