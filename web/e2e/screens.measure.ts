@@ -36,7 +36,7 @@ test.runIf(folder)("each screen of a large installation", { timeout: 0 }, async 
   const screens: Record<string, [path: string, selector: string]> = {
     Inbox: ["/inbox", "[data-prompt]"],
     Search: ["/search?q=please", "[aria-label=Results] li"],
-    Usage: ["/usage", "main:has([aria-label='By person']) .recharts-bar-rectangle path"],
+    Usage: ["/usage", "main:has([aria-label='By person']) [data-bar]"],
     Audit: ["/audit", "[data-action]"],
     People: ["/settings/people", "main li"],
     Budgets: ["/settings/budgets", "main li"],

@@ -196,8 +196,17 @@ test("usage never shows an unpriced model as free, and a budget stops a turn unt
   expect(await line("local")).toMatch(/420K\s+Unpriced$/);
   expect(await line("app")).toContain("$1.50 + unpriced");
   await see(admin, "1K of 4K tokens");
-  await admin.locator(".recharts-bar-rectangle path").waitFor();
+  await admin.locator("[data-bar]").hover({ force: true });
+  await see(admin, /tokens in \d+ requests/);
   await review(admin, "usage", { long: true });
+  const day = admin.getByRole("slider", { name: "Usage by day" });
+  await day.press("Home");
+  const first = await day.getAttribute("aria-valuetext");
+  await day.press("ArrowRight");
+  expect([first, await day.getAttribute("aria-valuetext")]).toEqual([
+    expect.stringMatching(/\b1\b.*: .* tokens in /),
+    expect.stringMatching(/\b2\b.*: .* tokens in /),
+  ]);
   await field(admin, "Period").selectOption("Last month");
   await see(admin, "No usage in this period");
   await admin.goto(`${install.keel.url}/settings/budgets`);

@@ -9,13 +9,11 @@ import { ScrollingPage } from "~/shell/Page.tsx";
 import { Button, buttonStyle } from "~/ui/Button.tsx";
 import { Callout, Problem } from "~/ui/Callout.tsx";
 import { Filter, useFilters } from "~/ui/Filters.tsx";
-import { onDemand } from "~/ui/onDemand.tsx";
 import { Empty, Loaded } from "~/ui/States.tsx";
 import { Breakdown } from "./Breakdown.tsx";
 import { BudgetMeter, useSubjectName } from "./BudgetMeter.tsx";
+import { DayChart } from "./DayChart.tsx";
 import { daysOf, type Measure, spending, total } from "./totals.ts";
-
-const DayChart = onDemand(() => import("./DayChart.tsx"));
 
 const periods = [
   { id: "last-month", name: "Last month" },
@@ -96,9 +94,7 @@ function Report({ params, days, lines }: { params: UsageParams; days: string[]; 
             ))}
           </div>
         </div>
-        <div className="h-50">
-          <DayChart days={days} lines={lines} measure={measure} />
-        </div>
+        <DayChart days={days} lines={lines} measure={measure} />
       </section>
       {sum.unpricedRequests > 0 && (
         <Callout title={`${plural(sum.unpricedRequests, "request")} had no known price`}>
