@@ -157,7 +157,8 @@ func (c *Client) read() error {
 		if jsontext.Value(frame.Bytes()).Kind() == '[' {
 			target = &messages
 		}
-		if err := json.Unmarshal(frame.Bytes(), target); err != nil {
+		// Results and params are checked when they are decoded.
+		if err := json.Unmarshal(frame.Bytes(), target, jsontext.AllowDuplicateNames(true)); err != nil {
 			return fmt.Errorf("read a frame: %w", err)
 		}
 		for i := range messages {
