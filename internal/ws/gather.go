@@ -5,10 +5,10 @@ import (
 	"time"
 )
 
-// A delta waits for company for a small part of a screen's frame, or until there is
+// A delta waits for company for a third of a screen's frame, or until there is
 // enough to send. That saves a busy node most of its wake-ups and many of its writes.
 const (
-	gatherFor   = 2 * time.Millisecond
+	gatherFor   = 5 * time.Millisecond
 	gatherBytes = 16 << 10
 )
 
