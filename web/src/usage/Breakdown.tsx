@@ -1,8 +1,7 @@
 import type { UsageLine } from "@keel/client";
-import { useState } from "react";
 import { count } from "~/data/format.ts";
-import { Button } from "~/ui/Button.tsx";
 import { type Measure, spending, total } from "./totals.ts";
+import { useFirstFew } from "./useFirstFew.tsx";
 
 interface Props {
   title: string;
@@ -11,14 +10,12 @@ interface Props {
   nameOf(line: UsageLine): string;
 }
 
-const shownAtFirst = 10;
-
 /** A table of groups, the largest first, each with a bar of its share. */
 export function Breakdown({ title, lines, measure, nameOf }: Props) {
   const rows = lines
     .map((line) => ({ name: nameOf(line), ...total([line]) }))
     .sort((a, b) => (b[measure] ?? 0) - (a[measure] ?? 0) || b.tokens - a.tokens);
-  const [shown, setShown] = useState(shownAtFirst);
+  const [shown, showAll] = useFirstFew(rows);
   const largest = rows[0]?.[measure] || 1;
   return (
     <div>
@@ -32,7 +29,7 @@ export function Breakdown({ title, lines, measure, nameOf }: Props) {
           </tr>
         </thead>
         <tbody>
-          {rows.slice(0, shown).map((row, index) => (
+          {shown.map((row, index) => (
             <tr key={index} className="*:pt-1.5">
               <th scope="row" className="text-left font-normal">
                 <div className="relative truncate px-2 py-1" title={row.name}>
@@ -50,11 +47,7 @@ export function Breakdown({ title, lines, measure, nameOf }: Props) {
           ))}
         </tbody>
       </table>
-      {rows.length > shown && (
-        <Button look="quiet" className="mt-1.5 px-2!" onClick={() => setShown(Infinity)}>
-          Show all {rows.length}
-        </Button>
-      )}
+      {showAll}
     </div>
   );
 }

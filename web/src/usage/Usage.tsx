@@ -1,4 +1,4 @@
-import type { UsageDimension, UsageLine, UsageParams } from "@keel/client";
+import type { Budget, UsageDimension, UsageLine, UsageParams } from "@keel/client";
 import { ChartColumn } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
@@ -14,6 +14,7 @@ import { Breakdown } from "./Breakdown.tsx";
 import { BudgetMeter, useSubjectName } from "./BudgetMeter.tsx";
 import { DayChart } from "./DayChart.tsx";
 import { daysOf, type Measure, spending, total } from "./totals.ts";
+import { useFirstFew } from "./useFirstFew.tsx";
 
 const periods = [
   { id: "last-month", name: "Last month" },
@@ -110,21 +111,27 @@ function Report({ params, days, lines }: { params: UsageParams; days: string[]; 
   );
 }
 
+const shareUsed = ({ usd = Infinity, tokens = Infinity, spentUsd, spentTokens }: Budget) =>
+  spentUsd >= usd || spentTokens >= tokens ? 1 : Math.max(spentUsd / usd, spentTokens / tokens);
+
+/** The budgets that are closest to their limits come first. */
 function Budgets() {
   const { data, error, refetch } = useRead("budget.list", {}, { staleTime: 0 });
   const nameOf = useSubjectName();
+  const [shown, showAll] = useFirstFew([...(data?.budgets ?? [])].sort((a, b) => shareUsed(b) - shareUsed(a)));
   if (!data?.budgets.length) return <Problem error={error} retry={refetch} />;
   return (
     <section className="flex flex-col gap-3">
       <h2 className="border-b pb-1.5 font-medium text-faint text-sm">Budgets, until {moment(data.renewsAt)}</h2>
       <ul className="grid gap-x-8 gap-y-4 sm:grid-cols-2">
-        {data.budgets.map((budget) => (
+        {shown.map((budget) => (
           <li key={budget.subjectId} className="min-w-0">
             <p className="truncate font-medium">{nameOf(budget)}</p>
             <BudgetMeter budget={budget} />
           </li>
         ))}
       </ul>
+      {showAll}
     </section>
   );
 }
