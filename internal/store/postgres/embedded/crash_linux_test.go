@@ -135,14 +135,21 @@ func TestAStartRightAfterSIGKILLFindsTheData(t *testing.T) {
 	require.NoError(t, k.Wait())
 }
 
+// killLeavingABackend kills Postgres, and returns a frozen backend that outlives it.
+func killLeavingABackend(t *testing.T, url, dataDir string) int {
+	t.Helper()
+	backend := int(connect(t, url).PgConn().PID())
+	require.NoError(t, syscall.Kill(backend, syscall.SIGSTOP))
+	require.NoError(t, syscall.Kill(postmaster(t, dataDir), syscall.SIGKILL))
+	return backend
+}
+
 func TestAStartWaitsForTheBackendsOfAKilledPostgres(t *testing.T) {
 	t.Parallel()
 	dataDir := t.TempDir()
 	server := start(t, dataDir)
 	remember(t, server.URL())
-	backend := int(connect(t, server.URL()).PgConn().PID())
-	require.NoError(t, syscall.Kill(backend, syscall.SIGSTOP))
-	require.NoError(t, syscall.Kill(postmaster(t, dataDir), syscall.SIGKILL))
+	backend := killLeavingABackend(t, server.URL(), dataDir)
 	stopErr := server.Stop()
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -226,9 +233,7 @@ func TestKeepWaitsForTheBackendsOfAKilledPostgres(t *testing.T) {
 	dataDir := t.TempDir()
 	server := start(t, dataDir)
 	remember(t, server.URL())
-	backend := int(connect(t, server.URL()).PgConn().PID())
-	require.NoError(t, syscall.Kill(backend, syscall.SIGSTOP))
-	require.NoError(t, syscall.Kill(postmaster(t, dataDir), syscall.SIGKILL))
+	backend := killLeavingABackend(t, server.URL(), dataDir)
 	finish := sync.OnceFunc(func() { _ = syscall.Kill(backend, syscall.SIGKILL) })
 	defer finish()
 	time.AfterFunc(3*time.Second, finish)
