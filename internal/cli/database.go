@@ -10,11 +10,16 @@ import (
 	"keel/internal/store/postgres/embedded"
 )
 
+// postgresFlags say which Postgres an installation has.
+type postgresFlags struct {
+	DatabaseURL    string `placeholder:"URL" help:"The Postgres that Keel uses (default: its own, in the data directory)."`
+	PostgresBinDir string `placeholder:"DIR" help:"The folder with initdb and postgres for Keel's own database (default: look for them)."`
+}
+
 // database holds the flags of a command that opens the database itself. The server may be running.
 type database struct {
-	Installation   installation `embed:""`
-	DatabaseURL    string       `placeholder:"URL" help:"The Postgres that Keel uses (default: its own, in the data directory)."`
-	PostgresBinDir string       `placeholder:"DIR" help:"The folder with initdb and postgres for Keel's own database (default: look for them)."`
+	Installation installation `embed:""`
+	postgresFlags
 }
 
 func (d database) reach(ctx context.Context, job func(url string) error) (err error) {

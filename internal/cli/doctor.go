@@ -27,9 +27,8 @@ import (
 )
 
 type doctorCommand struct {
-	Target         target `embed:""`
-	DatabaseURL    string `placeholder:"URL" help:"The Postgres that Keel uses (default: its own, in the data directory)."`
-	PostgresBinDir string `placeholder:"DIR" help:"The folder with initdb and postgres for Keel's own database (default: look for them)."`
+	Target target `embed:""`
+	postgresFlags
 }
 
 // check returns what it found, or what is wrong and how to mend it.

@@ -44,7 +44,7 @@ func TestDoctorNamesWhyNoSandboxStartsAndTheFix(t *testing.T) {
 	require.NoError(t, err)
 	sandboxtest.Link(t, shims, "nsenter", "choom", "bash", "rg", "git")
 	t.Setenv("PATH", shims)
-	report, err := diagnose(t, doctorCommand{Target: target{DataDir: t.TempDir()}, PostgresBinDir: postgres})
+	report, err := diagnose(t, doctorCommand{Target: target{DataDir: t.TempDir()}, postgresFlags: postgresFlags{PostgresBinDir: postgres}})
 	require.EqualError(t, err, "these checks failed: Sandbox")
 	assert.Regexp(t, `FAIL +Sandbox .*No permissions to create new namespace.*\n +Fix: \w`, report)
 }
@@ -53,7 +53,7 @@ func TestDoctorNamesAllThatIsMissing(t *testing.T) {
 	empty := t.TempDir()
 	t.Setenv("PATH", empty)
 	put(t, filepath.Join(empty, "file"), "")
-	report, err := diagnose(t, doctorCommand{Target: target{DataDir: filepath.Join(empty, "file")}, PostgresBinDir: empty})
+	report, err := diagnose(t, doctorCommand{Target: target{DataDir: filepath.Join(empty, "file")}, postgresFlags: postgresFlags{PostgresBinDir: empty}})
 	require.ErrorContains(t, err, "Sandbox, Postgres, ripgrep, git, Data directory")
 	for _, advice := range []string{"package bubblewrap", "found no Postgres", "package ripgrep", "package git", "is not a folder"} {
 		assert.Contains(t, report, advice)
