@@ -9,10 +9,16 @@ export function useSubjectName() {
   return ({ scope, subjectId }: Budget) => names[scope](subjectId);
 }
 
+const shareOf = (spent: number, limit = Infinity) => (spent >= limit ? 1 : spent / limit);
+
+/** The share of whichever of a budget's limits is closer. */
+export const shareUsed = ({ usd, tokens, spentUsd, spentTokens }: Budget) =>
+  Math.max(shareOf(spentUsd, usd), shareOf(spentTokens, tokens));
+
 /** How much of each of a budget's limits this month has used. */
 export function BudgetMeter({ budget: { usd, tokens, spentUsd, spentTokens } }: { budget: Budget }) {
   const meter = (spent: number, limit: number, text: string) => {
-    const share = spent >= limit ? 1 : spent / limit;
+    const share = shareOf(spent, limit);
     const colour = share === 1 ? "bg-bad" : share >= 0.8 ? "bg-warn" : "bg-accent";
     return (
       <Meter.Root value={share} max={1} className="flex flex-col gap-1">

@@ -1,4 +1,4 @@
-import type { Budget, UsageDimension, UsageLine, UsageParams } from "@keel/client";
+import type { UsageDimension, UsageLine, UsageParams } from "@keel/client";
 import { ChartColumn } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
@@ -11,7 +11,7 @@ import { Callout, Problem } from "~/ui/Callout.tsx";
 import { Filter, useFilters } from "~/ui/Filters.tsx";
 import { Empty, Loaded } from "~/ui/States.tsx";
 import { Breakdown } from "./Breakdown.tsx";
-import { BudgetMeter, useSubjectName } from "./BudgetMeter.tsx";
+import { BudgetMeter, shareUsed, useSubjectName } from "./BudgetMeter.tsx";
 import { DayChart } from "./DayChart.tsx";
 import { daysOf, type Measure, spending, total } from "./totals.ts";
 import { useFirstFew } from "./useFirstFew.tsx";
@@ -110,9 +110,6 @@ function Report({ params, days, lines }: { params: UsageParams; days: string[]; 
     </>
   );
 }
-
-const shareUsed = ({ usd = Infinity, tokens = Infinity, spentUsd, spentTokens }: Budget) =>
-  spentUsd >= usd || spentTokens >= tokens ? 1 : Math.max(spentUsd / usd, spentTokens / tokens);
 
 /** The budgets that are closest to their limits come first. */
 function Budgets() {
