@@ -78,6 +78,7 @@ func TestAnHTTPSRemoteNeedsItsPasswordAndATrustedCertificate(t *testing.T) {
 	g := w.serveHTTPS()
 	assert.Contains(t, w.refusedClone(fault.Conflict, g.url, merged(g.credential, params{"password": "wrong"})), "refused the credential")
 	assert.Contains(t, w.refusedClone(fault.Conflict, g.url, merged(g.credential, params{"caCertificate": ""})), "certificate")
+	assert.Contains(t, w.refusedClone(fault.Conflict, g.url+"-typo", g.credential), "Check its URL")
 	assert.Len(t, filesIn(t, filepath.Join(w.config.DataDir, "git", "mirrors")), 1, "nothing is left behind")
 
 	w.cloneFrom(g)

@@ -117,6 +117,15 @@ func (g git) run(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSpace(stdout.String()), nil
 }
 
+// listRemote is each exchange's first contact with a remote, so its failure says what to check.
+func (g git) listRemote(ctx context.Context, args ...string) (string, error) {
+	listed, err := g.run(ctx, append([]string{"ls-remote"}, args...)...)
+	if fault.Is(err, fault.Conflict) {
+		err = fault.New(fault.Conflict, "The remote cannot be read. Check its URL and credential, and that Keel's server can reach it. %s", err)
+	}
+	return listed, err
+}
+
 // all runs commands until one fails.
 func (g git) all(ctx context.Context, commands ...[]string) error {
 	for _, args := range commands {

@@ -105,7 +105,7 @@ func (s *Store) Check(ctx context.Context, r Remote) error {
 	return s.withScratch(func(scratch string) error {
 		g, err := s.reaching(s.git(nowhere), r, scratch)
 		if err == nil {
-			_, err = g.run(ctx, "ls-remote", "--", r.URL, "HEAD")
+			_, err = g.listRemote(ctx, "--", r.URL, "HEAD")
 		}
 		return err
 	})
@@ -117,7 +117,7 @@ func (s *Store) fetch(ctx context.Context, mirror git, r Remote, scratch string)
 	if err != nil {
 		return "", "", err
 	}
-	head, err := remote.run(ctx, "ls-remote", "--symref", "--", r.URL, "HEAD")
+	head, err := remote.listRemote(ctx, "--symref", "--", r.URL, "HEAD")
 	if err != nil {
 		return "", "", err
 	}

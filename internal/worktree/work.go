@@ -164,7 +164,7 @@ func (w Work) Push(ctx context.Context, workspaceID string, r Remote, commit str
 // send overwrites what the session has pushed itself, as after an amend, and nothing else.
 func (w Work) send(ctx context.Context, remote git, url, commit string) error {
 	ref := "refs/heads/" + w.Branch
-	listed, err := remote.run(ctx, "ls-remote", "--", url, ref)
+	listed, err := remote.listRemote(ctx, "--", url, ref)
 	if err != nil {
 		return err
 	}
