@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"keel/internal/client"
 	"keel/internal/fault"
@@ -132,6 +133,8 @@ func TestAFrozenNodeBlocksNobodyAndDoesNothingWhenItWakes(t *testing.T) {
 	s.streamed("Going")
 	require.NoError(t, w.process.Signal(syscall.SIGSTOP))
 	t.Cleanup(func() { _ = w.process.Signal(syscall.SIGCONT) })
+	// Its threads run on for a moment after the signal is sent.
+	require.NoError(t, unix.Waitid(unix.P_PID, w.process.Pid, new(unix.Siginfo), unix.WSTOPPED|unix.WNOWAIT, nil))
 	close(finish)
 
 	assert.Equal(t, kernel.AppRestarted, s.settled().Turns[0].FailureClass)
